@@ -1,0 +1,1 @@
+"""Simple policies that the neural recommenders are measured against."""

@@ -1,0 +1,1 @@
+"""A YouTube-style cascade: candidate sources, a pre-ranker and a ranker."""

@@ -1,0 +1,1 @@
+"""Mobius: one two-tower model that retrieves by response, relevance and business weight."""

@@ -1,0 +1,1 @@
+"""The layers, features and training loop that the agents have in common."""

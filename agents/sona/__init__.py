@@ -1,0 +1,1 @@
+"""Sona: a generator of semantic IDs and a distilled ranker over one encoder."""

@@ -1,0 +1,1 @@
+"""The scenarios that ship with simrec, one YAML file per question."""

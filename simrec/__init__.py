@@ -1,0 +1,1 @@
+"""A simulator of recommender feedback loops in music."""

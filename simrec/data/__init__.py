@@ -1,0 +1,1 @@
+"""Real logs: importing them, and fitting and checking worlds against them."""

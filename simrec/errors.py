@@ -1,0 +1,23 @@
+"""Errors whose message is meant for the user. The command line prints them without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class SimrecError(Exception):
+    """Something that the user can put right."""
+
+
+class InputError(SimrecError, ValueError):
+    """A scenario, a log, a folder or an option can't be used."""
+
+
+class AgentError(SimrecError):
+    """An agent broke its contract."""
+
+
+def nearest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that names the valid choice closest to `word`, or all of them if none is close."""
+    valid = sorted(choices)
+    close = difflib.get_close_matches(word.lower(), valid, n=1, cutoff=0.5)
+    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(valid) or 'nothing'}."

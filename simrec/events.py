@@ -1,0 +1,126 @@
+"""The event log: one schema for the simulator, the agents, the metrics and imported data.
+
+In memory a log is a NumPy record array of `EVENT`; on disk it is a Parquet table of `schema()`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Array: TypeAlias = NDArray[Any]
+Events: TypeAlias = NDArray[Any]
+
+MINUTE = 60.0
+HOUR = 3600.0
+DAY = 86400.0
+SURFACES = ("phone", "speaker")
+
+EVENT = np.dtype(
+    [
+        ("listener", "i4"),
+        ("session", "i4"),  # counts each listener's sessions from 0
+        ("time", "f8"),  # seconds, at the start of the play
+        ("track", "i4"),
+        ("organic", "?"),  # chosen by the listener, not recommended
+        ("played", "f4"),  # fraction of the track
+        ("duration", "f4"),  # of the whole track, in seconds
+        ("like", "?"),
+        ("dislike", "?"),
+        ("surface", "i1"),  # index into SURFACES
+        ("position", "i2"),  # in the queue, from 0
+        ("agent", "i1"),  # which of the arm's agents served it
+        ("propensity", "f4"),  # chance that this track was put in this position
+        ("version", "i4"),  # how many times the agent's weights had been published
+    ],
+    align=True,
+)
+COLUMNS: tuple[str, ...] = EVENT.names or ()
+
+# What stands in memory for a value that is null on disk, by NumPy kind.
+_MISSING = {"i": -1, "f": np.nan, "b": False}
+
+
+def blank(shape: int | tuple[int, ...]) -> Events:
+    """Events with every value missing. They pad histories, where `track == -1` gives them away."""
+    row = np.array(tuple(_MISSING[EVENT[name].kind] for name in COLUMNS), EVENT)
+    return np.tile(row, shape)
+
+
+def enjoyed(events: Events) -> Array:
+    """Which events count as positive: liked, or at least half played and not disliked.
+
+    In a log that lacks played fractions every play counts, unless it was disliked.
+    """
+    return (events["track"] >= 0) & (events["like"] | ~((events["played"] < 0.5) | events["dislike"]))
+
+
+def schema() -> pa.Schema:
+    """The columns of a log on disk. `surface` and `agent` are names, and what is unknown is null."""
+    import pyarrow as pa
+
+    named = {"surface": pa.string(), "agent": pa.string()}
+    return pa.schema([(name, named.get(name) or pa.from_numpy_dtype(EVENT[name])) for name in COLUMNS])
+
+
+def to_table(events: Events, agents: Sequence[str]) -> pa.Table:
+    """Events as an Arrow table. `agents` names the values of the `agent` column."""
+    import pyarrow as pa
+
+    columns = {}
+    for name in COLUMNS:
+        values = np.ascontiguousarray(events[name])
+        missing = values < 0 if values.dtype.kind == "i" else np.isnan(values)
+        columns[name] = pa.array(values, mask=missing)
+    columns["surface"] = pa.array(SURFACES).take(columns["surface"])
+    columns["agent"] = pa.array(agents, pa.string()).take(columns["agent"])
+    return pa.table(columns, schema=schema())
+
+
+def from_table(table: pa.Table) -> Events:
+    """An Arrow table of `schema()` as events. Null becomes -1, NaN or False, by the column's type."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    names = {"surface": pa.array(SURFACES), "agent": pc.unique(table["agent"]).drop_null()}
+    events = np.zeros(len(table), EVENT)
+    for name in COLUMNS:
+        column = pc.index_in(table[name], names[name]) if name in names else table[name]
+        events[name] = column.fill_null(_MISSING[EVENT[name].kind]).to_numpy()
+    return events
+
+
+class Log:
+    """Records in time order. It grows at one end and can forget at the other."""
+
+    def __init__(self, records: Array) -> None:
+        self._records = records
+        self._start, self._end = 0, len(records)
+
+    def extend(self, records: Array) -> None:
+        if self._end + len(records) > len(self._records):
+            # A new buffer each time, so that views handed out earlier stay as they were.
+            kept = self._records[self._start : self._end]
+            self._records = np.zeros(2 * (len(kept) + len(records)), kept.dtype)
+            self._records[: len(kept)] = kept
+            self._start, self._end = 0, len(kept)
+        self._records[self._end : self._end + len(records)] = records
+        self._end += len(records)
+
+    def between(self, start: float = -np.inf, end: float = np.inf) -> Array:
+        """A read-only view of the records with `start <= time < end`."""
+        view = self._records[self._index(start) : self._index(end)]
+        view.flags.writeable = False
+        return view
+
+    def forget(self, before: float) -> None:
+        self._start = self._index(before)
+
+    def _index(self, time: float) -> int:
+        return self._start + int(np.searchsorted(self._records["time"][self._start : self._end], time))

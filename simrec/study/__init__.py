@@ -1,0 +1,1 @@
+"""Arms over seeds: the jobs, their statistics and the run folder."""
