@@ -1,0 +1,1 @@
+"""Importing a real log as simrec's event table."""

@@ -1,0 +1,78 @@
+"""An imported log on disk: the event table, and the side tables that lie next to it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ...errors import InputError
+from ...events import schema
+
+FORMAT = 1
+FORMAT_KEY = b"simrec.format"
+
+# Row i of `tracks` describes track i, and row i of `listeners` listener i. What is unknown is null.
+SIDE_TABLES = {
+    "tracks": pa.schema(
+        [
+            ("track", pa.int32()),
+            ("original", pa.string()),
+            ("artist", pa.int32()),  # dense from 0
+            ("genre", pa.int32()),  # dense from 0
+            ("duration", pa.float32()),  # seconds
+            ("embedding", pa.list_(pa.float32())),
+        ]
+    ),
+    "listeners": pa.schema([("listener", pa.int32()), ("original", pa.string())]),
+    # Each friendship stands twice, once from either side.
+    "friends": pa.schema([("listener", pa.int32()), ("friend", pa.int32())]),
+}
+
+
+@dataclass(frozen=True)
+class ImportedLog:
+    """Events of `simrec.events.schema()`, by time and then listener, and the side tables that exist."""
+
+    events: pa.Table
+    tracks: pa.Table | None = None
+    listeners: pa.Table | None = None
+    friends: pa.Table | None = None
+
+    def has(self, column: str) -> bool:
+        """Whether any event has a value in this column."""
+        return bool(self.events[column].null_count < len(self.events))
+
+
+def side_path(events: Path, name: str) -> Path:
+    """Where a side table lies: `log.parquet` has `log.tracks.parquet`."""
+    return events.with_name(f"{events.name.removesuffix('.parquet')}.{name}.parquet")
+
+
+def read_imported(path: str | Path) -> ImportedLog:
+    """Read what `simrec import` wrote."""
+    path = Path(path)
+    events = _read(path, schema())
+    sides = {name: side_path(path, name) for name in SIDE_TABLES}
+    found = {name: _read(side, SIDE_TABLES[name]) for name, side in sides.items() if side.exists()}
+    return ImportedLog(events, **found)
+
+
+def _read(path: Path, expected: pa.Schema) -> pa.Table:
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    foreign = f"{path} is not an imported log. Make one with `simrec import LOG --out EVENTS.parquet`."
+    try:
+        stored = pq.read_schema(path)
+        version = int((stored.metadata or {}).get(FORMAT_KEY, 0))
+        if 0 < version <= FORMAT and stored.equals(expected):
+            return pq.read_table(path)
+    except (ValueError, OSError) as error:
+        raise InputError(f"{foreign} ({error})") from error
+    if version > FORMAT:
+        raise InputError(
+            f"{path} has format {version}, and this simrec reads up to {FORMAT}. Upgrade simrec."
+        )
+    raise InputError(foreign)
