@@ -5,6 +5,7 @@ In memory a log is a NumPy record array of `EVENT`; on disk it is a Parquet tabl
 
 from __future__ import annotations
 
+import bisect
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -51,6 +52,18 @@ def blank(shape: int | tuple[int, ...]) -> Events:
     """Events with every value missing. They pad histories, where `track == -1` gives them away."""
     row = np.array(tuple(_MISSING[EVENT[name].kind] for name in COLUMNS), EVENT)
     return np.tile(row, shape)
+
+
+def _raw(records: Array) -> Array:
+    """Records as bytes, which NumPy copies many times faster than field by field."""
+    return records.view(f"V{records.itemsize}")
+
+
+def join(parts: Sequence[Array]) -> Array:
+    """Concatenate record arrays."""
+    return (
+        parts[0] if len(parts) == 1 else np.concatenate([_raw(part) for part in parts]).view(parts[0].dtype)
+    )
 
 
 def enjoyed(events: Events) -> Array:
@@ -108,9 +121,9 @@ class Log:
             # A new buffer each time, so that views handed out earlier stay as they were.
             kept = self._records[self._start : self._end]
             self._records = np.zeros(2 * (len(kept) + len(records)), kept.dtype)
-            self._records[: len(kept)] = kept
+            _raw(self._records)[: len(kept)] = _raw(kept)
             self._start, self._end = 0, len(kept)
-        self._records[self._end : self._end + len(records)] = records
+        _raw(self._records)[self._end : self._end + len(records)] = _raw(records)
         self._end += len(records)
 
     def between(self, start: float = -np.inf, end: float = np.inf) -> Array:
@@ -123,4 +136,5 @@ class Log:
         self._start = self._index(before)
 
     def _index(self, time: float) -> int:
-        return self._start + int(np.searchsorted(self._records["time"][self._start : self._end], time))
+        # np.searchsorted would first copy the whole strided column.
+        return bisect.bisect_left(self._records["time"], time, self._start, self._end)

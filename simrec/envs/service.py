@@ -1,0 +1,148 @@
+"""`simrec/Service-v0`: a whole streaming service as one Gymnasium environment."""
+
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+import simpy
+from gymnasium import spaces
+
+from simrec.errors import InputError
+from simrec.events import DAY, EVENT, MINUTE, SURFACES, Array, Events, Log, join
+from simrec.scenario import Scenario
+from simrec.scenario_file import read_scenario
+from simrec.world.catalogue import most_tracks
+from simrec.world.population import most_listeners
+from simrec.world.world import World
+
+MAX_BATCH = 8192
+
+Observation = dict[str, Any]
+Process = Generator[simpy.Event, Any, None]
+
+
+class ServiceEnv(gymnasium.Env[Observation, Array]):
+    """Queues for the batch of listeners now waiting, in one shared world.
+
+    Observation: `listener`, `time` and `surface` for each place in the batch; `mask`, which is 1 for the
+    places in use, always the first ones; and `tracks`, the number released so far.
+    Action: track ids [batch, slate]. Ids that are not released are passed over, and a listener left
+    with none ends their session.
+    Reward: minutes of recommended music listened to in this step.
+    Info: `events`, all plays in this step; `plays`, how many of them were recommended; `passed_over`.
+    The episode is truncated after the scenario's `days`.
+
+    Time moves in windows, from one event on `clock` to the next. Within a window listeners can't affect
+    each other, so all who need a queue get one at once, round after round until no one does.
+    """
+
+    def __init__(
+        self,
+        listeners: int | None = None,
+        tracks: int | None = None,
+        slate: int | None = None,
+        scenario: Scenario | str | Path | dict[str, Any] | None = None,
+    ) -> None:
+        sizes = {"world.listeners": listeners, "world.tracks": tracks, "service.slate": slate}
+        self.scenario = read_scenario(
+            scenario or {"arms": {"radio": {"agent": "radio"}}},
+            {key: size for key, size in sizes.items() if size is not None},
+        )
+        config, days = self.scenario.world, self.scenario.warmup_days + self.scenario.days
+        people, music = most_listeners(config, days), most_tracks(config, days)
+        self.batch = min(people, MAX_BATCH)
+        self.action_space = spaces.MultiDiscrete(np.full((self.batch, self.scenario.service.slate), music))
+        first, last = -self.scenario.warmup_days * DAY, self.scenario.days * DAY
+        self.observation_space = spaces.Dict(
+            listener=spaces.Box(0, people, (self.batch,), np.int64),
+            time=spaces.Box(first, last, (self.batch,), np.float64),
+            surface=spaces.Box(0, len(SURFACES) - 1, (self.batch,), np.int8),
+            mask=spaces.MultiBinary(self.batch),
+            tracks=spaces.Discrete(music + 1),
+        )
+        self.sign()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Draw a new world and run it up to its first requests.
+
+        A study passes options instead: `world`, at the start of a day; `clock`, a SimPy environment at that
+        time with processes of its own; `log` and `felt`, to extend; and `end`, the day to stop before.
+        """
+        super().reset(seed=seed)
+        given = options or {}
+        self.end = given.get("end", self.scenario.days) * DAY
+        self.world: World = given.get("world") or World(
+            self.scenario.world, int(self.np_random.integers(2**31)), 0, self.scenario.days
+        )
+        self.clock: simpy.Environment = given.get("clock") or simpy.Environment(self.world.day * DAY)
+        self.log: Log = given.get("log") or Log(np.zeros(0, EVENT))
+        self.felt: Log | None = given.get("felt")
+        self.clock.process(self._releases())
+        self._until = self.clock.now
+        self._waiting = np.zeros(0, np.int64)
+        self._window: list[tuple[Events, Array]] = []
+        events = self._advance(self._waiting)
+        return self._observe(), {"events": events}
+
+    def sign(self, agent: int = 0, version: int = 0, propensity: Array | float = np.nan) -> None:
+        """Say what the log should record about the queues that come next."""
+        self._signature = propensity, agent, version
+
+    def step(self, action: Array) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        queues, served = np.asarray(action), self._waiting[: self.batch]
+        slate = self.scenario.service.slate
+        if queues.dtype.kind not in "iu" or queues.shape not in ((self.batch, slate), (len(served), slate)):
+            raise InputError(
+                f"An action is an integer array of shape {(self.batch, slate)}, or of one row for each "
+                f"waiting listener, not {queues.dtype} of shape {queues.shape}."
+            )
+        passed_over = self.world.hand_over(served, queues[: len(served)].astype(np.int64), *self._signature)
+        self._waiting = self._waiting[len(served) :]
+        events = self._advance(served)
+        recommended = ~events["organic"]
+        minutes = float((events["played"] * events["duration"]).sum(where=recommended, dtype=float)) / MINUTE
+        info = {"events": events, "plays": int(recommended.sum()), "passed_over": passed_over}
+        return self._observe(), minutes, False, len(self._waiting) == 0, info
+
+    def _releases(self) -> Process:
+        while True:
+            yield self.clock.timeout(DAY)
+            self.world.begin_day(self.world.day + 1)
+
+    def _advance(self, who: Array) -> Events:
+        """Let `who` listen, then move the clock on until somebody waits or the episode ends."""
+        heard = [self._listen(who)]
+        while not len(self._waiting) and self.clock.now < self.end:
+            self._close_window()
+            while self.clock.peek() <= self._until:
+                self.clock.step()
+            self._until = min(self.clock.peek(), self.end)
+            heard.append(self._listen(self.world.due(self._until)))
+        return join(heard)
+
+    def _listen(self, who: Array) -> Events:
+        events, felt, waiting = self.world.listen(who, self._until)
+        self._waiting = np.concatenate([self._waiting, waiting])
+        self._window.append((events, felt))
+        return events
+
+    def _close_window(self) -> None:
+        events, felt = (join(parts) for parts in zip(*self._window, strict=True))
+        order = np.lexsort((events["listener"], events["time"]))
+        self.log.extend(events.take(order))
+        if self.felt is not None:
+            self.felt.extend(felt.take(order))
+        self._window = []
+
+    def _observe(self) -> Observation:
+        who, people = self._waiting[: self.batch], self.world.listeners
+        observation: Observation = {"tracks": np.int64(self.world.music.track_count)}
+        columns = {"listener": who, "time": people["clock"][who], "surface": people["surface"][who]}
+        for name, values in (columns | {"mask": np.ones(len(who), np.int8)}).items():
+            observation[name] = np.zeros(self.batch, values.dtype)
+            observation[name][: len(who)] = values
+        return observation

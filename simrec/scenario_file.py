@@ -1,0 +1,107 @@
+"""From a file, a shipped name or a mapping to a validated scenario, with errors that say where and why."""
+
+import copy
+import re
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from simrec.errors import InputError, nearest
+from simrec.scenario import FORMAT, Scenario
+from simrec.yaml_file import Key, read_yaml
+
+ScenarioSource = Scenario | str | Path | Mapping[str, Any]
+
+
+def shipped() -> dict[str, Path]:
+    folder = Path(str(resources.files("simrec_scenarios")))
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def read_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = None) -> Scenario:
+    """Validate a scenario. `overrides` replaces values by dotted key, as in `{"world.tracks": 500}`."""
+    places: dict[Key, str] = {}
+    if isinstance(source, str | Path):
+        path = _locate(source)
+        content, places = read_yaml(path)
+        content.setdefault("name", path.stem)
+        places[()], folder = str(path), path.parent
+    else:
+        content = (
+            source.model_dump(mode="json") if isinstance(source, Scenario) else copy.deepcopy(dict(source))
+        )
+        places[()], folder = "scenario", Path()
+    if isinstance(content.get("world"), str):
+        content["world"] = {"file": content["world"]}
+    for dotted, value in (overrides or {}).items():
+        places[_override(content, dotted, value)] = f"--set {dotted}"
+    _include_world(content, places, folder)
+    try:
+        return Scenario.model_validate(content)
+    except ValidationError as error:
+        raise InputError("\n".join(_explain(problem, places) for problem in error.errors())) from None
+
+
+def dump_scenario(scenario: Scenario) -> str:
+    """The scenario as YAML with every default filled in, so that it reruns the same in later versions."""
+    return yaml.safe_dump(scenario.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+
+
+def _locate(source: str | Path) -> Path:
+    path, names = Path(source), shipped()
+    if path.is_file():
+        return path
+    if str(source) in names:
+        return names[str(source)]
+    raise InputError(f"{source}: no such file or shipped scenario. {nearest(path.stem, names)}")
+
+
+def _override(content: dict[str, Any], dotted: str, value: Any) -> Key:
+    *parents, last = key = tuple(dotted.split("."))
+    for parent in parents:
+        if content.get(parent) is None:
+            content[parent] = {}
+        content = content[parent]
+        if not isinstance(content, dict):
+            raise InputError(f"--set {dotted}: '{parent}' is a single value and has no settings inside it.")
+    content[last] = value
+    return key
+
+
+def _include_world(content: dict[str, Any], places: dict[Key, str], folder: Path) -> None:
+    """Replace `world.file` with that file's settings. Those beside it in the scenario win."""
+    world = content.get("world")
+    if not isinstance(world, dict) or "file" not in world:
+        return
+    typed_on_command_line = places.get(("world", "file"), "").startswith("--set")
+    path = (Path() if typed_on_command_line else folder) / str(world.pop("file"))
+    stored, stored_places = read_yaml(path)
+    if not isinstance(stored.get("world"), dict) or "format" not in stored:
+        raise InputError(f"{path}: not a world file, which has the keys 'format' and 'world'.")
+    if stored["format"] != str(FORMAT):
+        raise InputError(f"{path}: this simrec reads format {FORMAT}, not {stored['format']}.")
+    content["world"] = stored["world"] | world
+    places |= {key: place for key, place in stored_places.items() if key not in places}
+
+
+def _explain(problem: Mapping[str, Any], places: dict[Key, str]) -> str:
+    key, kind = tuple(str(part) for part in problem["loc"]), problem["type"]
+    message = re.sub(r"^(Value error, |(Input|String|Dictionary) )", "", problem["msg"])
+    if kind == "unknown_key":
+        key = (*key, str(problem["ctx"]["key"]))
+    elif kind == "missing":
+        message = "is missing"
+    elif kind in ("model_type", "dict_type"):
+        message = f"should be a group of settings, such as {{key: value}}, not {problem['input']!r}"
+    elif kind == "literal_error":
+        choices = re.findall(r"'([^']*)'", problem["ctx"]["expected"])
+        message = f"{problem['input']!r} is not a choice. {nearest(str(problem['input']), choices)}"
+    elif kind != "value_error" and not isinstance(problem["input"], dict):
+        message = f"{message.split(', unable to')[0]}, not {problem['input']!r}"
+    place = next(places[key[:depth]] for depth in range(len(key), -1, -1) if key[:depth] in places)
+    named = f"{'.'.join(key)}: " if key else ""
+    return f"{place}: {named}{message}{'' if message[-1] in '.?' else '.'}"

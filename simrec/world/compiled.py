@@ -1,0 +1,89 @@
+"""How the kernel is compiled, and the random numbers it draws.
+
+A random number is a hash of (seed, listener, session, play, purpose), not the next value of a stream.
+So two copies of a world share their luck after they diverge, and batch order changes nothing.
+"""
+
+import hashlib
+import math
+from collections.abc import Callable
+from enum import IntEnum
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
+
+
+def mechanism(function: F) -> F:
+    """Compile a function that other compiled code calls. It allocates nothing, so counts no references."""
+    return cast(F, numba.njit(function, error_model="numpy", forceinline=True, _nrt=False))
+
+
+def entry(function: F) -> F:
+    """Compile a function that Python calls, and keep the result on disk."""
+    # Numba notices edits to the function's own file only. The name keys the cache, so it carries the rest.
+    function.__qualname__ += f"_{_DIGEST}"
+    return cast(F, numba.njit(function, error_model="numpy", cache=True, nogil=True, _nrt=False))
+
+
+class For(IntEnum):
+    """What a random number is for."""
+
+    QUIRK, MOOD, SURFACE, HURRY, ORGANIC, SWITCH, ATTENTION, TURNOVER, WAKE, SKIP, EARLY, WHERE = range(12)
+    LIKE, DISLIKE, STOP, GAP, BREAK, BREAK_LENGTH, CHURN, PICK, ITEM, OWNER = range(12, 22)
+    LIBRARY, CHART, FOLLOW, FRIEND = range(22, 26)
+
+
+class Drawing(IntEnum):
+    """What a NumPy generator is for, outside the kernel."""
+
+    CATALOGUE, SCHEDULE, RELEASES, SHELVES, LISTENERS, NEWCOMERS, FRIENDS = range(7)
+
+
+def generator(seed: int, purpose: Drawing, day: int = 0) -> np.random.Generator:
+    return np.random.default_rng([seed, purpose, day % 2**32])
+
+
+@mechanism
+def mix(key: Any, value: Any) -> Any:
+    """Fold a whole number into a 64-bit key, with the SplitMix64 finaliser."""
+    x = np.uint64(key) + (np.uint64(value) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))
+
+
+@mechanism
+def uniform(key: Any, purpose: For) -> float:
+    """A number strictly between 0 and 1."""
+    return (float(mix(key, purpose.value) >> np.uint64(12)) + 0.5) / 2.0**52
+
+
+@mechanism
+def below(key: Any, purpose: For, count: int) -> int:
+    return int(uniform(key, purpose) * count)
+
+
+@mechanism
+def normal(key: Any, purpose: For) -> float:
+    """Nearly standard normal: the sum of four 16-bit uniforms, which stays within 3.5 of zero."""
+    bits, total = mix(key, purpose.value), 0.0
+    for part in range(4):
+        total += float((bits >> np.uint64(16 * part)) & np.uint64(0xFFFF))
+    return (total / 65535.0 - 2.0) * math.sqrt(3.0)
+
+
+@mechanism
+def chance(key: Any, purpose: For, log_odds: float) -> bool:
+    return uniform(key, purpose) * (1.0 + math.exp(-log_odds)) < 1.0
+
+
+@mechanism
+def logit(share: float) -> float:
+    return np.log(share) - np.log(1.0 - share)

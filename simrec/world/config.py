@@ -1,0 +1,221 @@
+"""Every parameter of the world, with its unit, its origin and its plausible range."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from simrec.settings import Count, Settings
+
+MAX_LISTENERS = 10_000_000
+MAX_TRACKS = 10_000_000
+
+_LIMITS: dict[str, dict[str, Any]] = {
+    "share": {"ge": 0, "le": 1},
+    "count": {"ge": 1, "le": 100_000},
+    "hours": {"ge": 0.01, "le": 1e6},
+    "days": {"ge": 0.01, "le": 1e6},
+    "ratio": {"ge": 1, "le": 1000},
+    "spread": {"ge": 0, "le": 5},
+    "weight": {"ge": 0, "le": 100},
+    "log-odds": {"ge": -100, "le": 100},
+    "utility": {"ge": -100, "le": 100},
+}
+
+
+def _parameter(origin: Literal["fitted", "assumed"], unit: str, value: float, low: float, high: float) -> Any:
+    notes: dict[str, Any] = {"origin": origin, "unit": unit, "range": [low, high]}
+    return Field(value, json_schema_extra=notes, **_LIMITS[unit])
+
+
+def fitted(unit: str, value: float, low: float, high: float) -> Any:
+    """A parameter that real statistics determine. Fitting searches from `low` to `high`."""
+    return _parameter("fitted", unit, value, low, high)
+
+
+def assumed(unit: str, value: float, low: float, high: float) -> Any:
+    """A parameter that no source measures. Any value from `low` to `high` is plausible."""
+    return _parameter("assumed", unit, value, low, high)
+
+
+class WorldConfig(Settings):
+    """A world. A weight, share or spread of 0 switches its mechanism off."""
+
+    # Size
+    listeners: Count = Field(1500, ge=1, le=MAX_LISTENERS)
+    """Listeners at the start."""
+    tracks: Count = Field(6000, ge=1, le=MAX_TRACKS)
+    """Tracks at the start."""
+    releases_per_day: float = Field(3.0, ge=0, le=100_000)
+    """Mean number of new tracks a day. The real rate is about 0.05% of the catalogue."""
+
+    # Catalogue
+    genres: Count = assumed("count", 24, 12, 48)
+    """Number of genres."""
+    tracks_per_artist: float = assumed("count", 8, 4, 16)
+    """Mean number of tracks by one artist."""
+    artist_spread: float = assumed("spread", 0.7, 0.5, 1.0)
+    """How far an artist's style lies from their genre's."""
+    track_spread: float = assumed("spread", 0.45, 0.3, 0.7)
+    """How far a track's style lies from its artist's."""
+    content_noise: float = assumed("spread", 0.6, 0.3, 1.0)
+    """Length of the noise in a content embedding, where the style it shows has length 1."""
+    fame_spread: float = fitted("spread", 1.7, 0.5, 3.5)
+    """Standard deviation of log fame, which sets how often a search turns a track up."""
+    fame_from_quality: float = assumed("share", 0.4, 0.1, 0.7)
+    """Correlation between log fame and quality."""
+    track_seconds: float = fitted("count", 197, 120, 400)
+    """Median length of a track."""
+    track_seconds_spread: float = fitted("spread", 0.28, 0.05, 0.6)
+    """Standard deviation of the log of track length."""
+
+    # Fresh tracks
+    friday_share: float = assumed("share", 0.5, 0.2, 0.8)
+    """Share of releases held for Friday; the rest fall on any day."""
+    debut_share: float = assumed("share", 0.25, 0.1, 0.5)
+    """Share of releases that are a new artist's first."""
+    fresh_appeal: float = assumed("weight", 0.3, 0.0, 0.6)
+    """Utility added to a track on the day of its release."""
+    fresh_visibility: float = assumed("weight", 2.0, 0.0, 5.0)
+    """Extra chance that a search turns a track up on the day of its release, as a multiple."""
+    fresh_half_life: float = assumed("days", 14, 5, 45)
+    """Time in which appeal and visibility from freshness halve."""
+
+    # Taste
+    taste_weight: float = assumed("weight", 3.0, 2.0, 4.0)
+    """Utility of a perfect match between a track's style and the listener's taste."""
+    quality_weight: float = assumed("weight", 0.45, 0.2, 0.7)
+    """Utility of one standard deviation of quality."""
+    fame_weight: float = assumed("weight", 0.3, 0.0, 0.6)
+    """Utility of one standard deviation of log fame, to the most mainstream listener."""
+    quirk_weight: float = assumed("weight", 0.5, 0.25, 0.8)
+    """Standard deviation of a listener's lasting liking for one track that nothing else explains."""
+    silence: float = assumed("utility", 1.4, 1.0, 1.8)
+    """Appeal that a track needs to be better than silence. Utility is measured from here."""
+    mood_focus: float = assumed("share", 0.5, 0.2, 0.8)
+    """Weight of the session's favoured interest, against the listener's best-matching one."""
+    drift: float = assumed("share", 0.001, 0.0, 0.005)
+    """Step that the nearest interest takes toward a track, per unit of utility enjoyed."""
+
+    # Novelty and familiarity
+    novelty: float = fitted("weight", 0.3, 0.0, 1.5)
+    """Mean utility of a track being unheard. Appetites run from none to twice this."""
+    familiarity: float = fitted("weight", 0.6, 0.0, 2.0)
+    """Utility of a track at the peak of its familiarity."""
+    familiarity_peak: float = assumed("count", 8, 4, 15)
+    """Remembered plays at which familiarity peaks."""
+    memory_half_life: float = assumed("days", 60, 20, 180)
+    """Time in which the remembered count of plays halves."""
+    satiation: float = assumed("weight", 1.2, 0.6, 2.0)
+    """Utility lost by hearing a track again at once."""
+    satiation_half_life: float = assumed("hours", 12, 3, 48)
+    """Time in which satiation halves."""
+    artist_fatigue: float = assumed("weight", 0.12, 0.0, 0.3)
+    """Utility lost for each of the session's last eight plays that was by the same artist."""
+
+    # Attention
+    background_share: float = assumed("share", 0.3, 0.1, 0.5)
+    """Chance of being inattentive, for the median listener on a phone outside working hours."""
+    background_spread: float = assumed("spread", 1.0, 0.5, 1.5)
+    """Standard deviation across listeners of the log-odds of being inattentive."""
+    speaker_share: float = assumed("share", 0.2, 0.05, 0.4)
+    """Share of sessions on a smart speaker."""
+    speaker_background: float = assumed("weight", 1.5, 0.5, 2.5)
+    """Log-odds of being inattentive added on a smart speaker."""
+    work_background: float = assumed("weight", 0.5, 0.0, 1.0)
+    """Log-odds of being inattentive added from 9:00 to 17:00."""
+    organic_focus: float = fitted("log-odds", 1.5, -1.0, 5.0)
+    """Log-odds of being attentive added while the listener picks the music."""
+    attention_turnover: float = assumed("share", 0.1, 0.03, 0.25)
+    """Chance after each play that attention is drawn anew."""
+    wake_rate: float = assumed("weight", 0.05, 0.0, 0.15)
+    """Rate of waking per play, for each unit of disutility recently sat through."""
+
+    # Reactions
+    skip_bias: float = fitted("log-odds", 0.6, -4.0, 5.0)
+    """Log-odds that an attentive listener skips a track of utility 0."""
+    skip_slope: float = assumed("weight", 1.2, 0.8, 1.8)
+    """Fall in the log-odds of a skip per unit of utility."""
+    skip_spread: float = fitted("spread", 1.1, 0.0, 3.0)
+    """Standard deviation across listeners of the log-odds of a skip."""
+    skip_momentum: float = fitted("weight", 1.8, 0.0, 5.0)
+    """Log-odds of a skip added at the end of a long run of skips."""
+    organic_hunting: float = fitted("log-odds", 0.5, -2.0, 4.0)
+    """Log-odds of a skip added while the listener picks the music."""
+    early_skip_bias: float = fitted("log-odds", 0.7, -3.0, 4.0)
+    """Log-odds that a skip of a track of utility 0 comes in its first tenth."""
+    late_skip_shape: float = fitted("weight", 1.0, 0.3, 3.0)
+    """Skew of where later skips fall: 1 is even, and more is nearer the start."""
+    like_bias: float = fitted("log-odds", -4.4, -9.0, 0.0)
+    """Log-odds that an attentive listener likes a track of utility 0."""
+    dislike_bias: float = fitted("log-odds", -4.9, -9.0, 0.0)
+    """Log-odds that a skipped track of utility 0 is disliked."""
+    rating_slope: float = assumed("weight", 1.0, 0.5, 1.5)
+    """Rise in the log-odds of a like, and fall in those of a dislike, per unit of utility."""
+    rating_spread: float = assumed("spread", 0.8, 0.4, 1.2)
+    """Standard deviation across listeners of the log-odds of rating at all."""
+
+    # Sessions
+    stop_bias: float = fitted("log-odds", -2.2, -5.0, 1.0)
+    """Log-odds that a session ends after a play, while the listener feels neutral."""
+    stop_spread: float = fitted("spread", 0.7, 0.0, 2.0)
+    """Standard deviation across sessions of the log-odds of ending."""
+    stop_hunting: float = fitted("weight", 0.6, 0.0, 3.0)
+    """Log-odds of ending taken off after a skip in the first tenth of a track."""
+    stop_satisfaction: float = assumed("weight", 0.25, 0.0, 0.5)
+    """Log-odds of ending taken off per unit of recent utility."""
+    stop_familiarity: float = assumed("weight", 0.1, 0.0, 0.3)
+    """Log-odds of ending taken off after a familiar track."""
+    gap_hours: float = fitted("hours", 7.0, 1.0, 200.0)
+    """Median time from one session to the next, for the median listener while they feel neutral."""
+    gap_spread: float = fitted("spread", 1.2, 0.3, 2.5)
+    """Standard deviation of the log of one listener's gaps."""
+    break_chance: float = fitted("share", 0.08, 0.0, 0.4)
+    """Chance that the median listener takes a long break after a session."""
+    break_days: float = fitted("days", 20, 2, 90)
+    """Mean length of a break."""
+    activity_spread: float = fitted("spread", 0.9, 0.0, 2.0)
+    """Standard deviation across listeners of the log of how often they come."""
+    daily_rhythm: float = fitted("ratio", 7.0, 1.0, 30.0)
+    """Rate at which sessions start in the busiest hour, over that in the quietest."""
+    weekend_lift: float = assumed("share", 0.1, 0.0, 0.25)
+    """Extra sessions on Friday and Saturday."""
+
+    # Retention
+    return_satisfaction: float = assumed("weight", 0.15, 0.0, 0.4)
+    """Fall in the log of the time to return, per unit of lasting satisfaction."""
+    return_discovery: float = assumed("weight", 0.1, 0.0, 0.3)
+    """Fall in the log of the time to return, after a session in which a new track was loved."""
+    churn_per_day: float = assumed("share", 0.004, 0.001, 0.01)
+    """Daily rate of leaving for good, for a listener who feels neutral."""
+    churn_satisfaction: float = assumed("weight", 0.7, 0.2, 1.5)
+    """Fall in the log of the churn rate per unit of lasting satisfaction."""
+    newcomers_per_day: float = assumed("share", 0.002, 0.0, 0.005)
+    """Listeners who join each day, as a share of those at the start."""
+
+    # Organic listening
+    organic_share: float = fitted("share", 0.5, 0.02, 0.98)
+    """Chance that the median listener picks the music, each time they decide."""
+    organic_spread: float = assumed("spread", 1.0, 0.5, 1.5)
+    """Standard deviation across listeners of the log-odds of picking the music."""
+    switch_rate: float = assumed("share", 0.04, 0.01, 0.1)
+    """Chance per play of deciding again between picking and recommendations."""
+    library_share: float = fitted("share", 0.5, 0.0, 0.95)
+    """Share of picks taken from the tracks that the listener has enjoyed."""
+    library_recency: float = fitted("weight", 2.0, 1.0, 6.0)
+    """Lean of those picks toward the recently enjoyed: 1 is none."""
+    chart_share: float = assumed("share", 0.15, 0.05, 0.3)
+    """Share of the other picks taken from the chart, for the average listener."""
+    follow_share: float = assumed("share", 0.15, 0.05, 0.3)
+    """Share of the picks still left that go to a followed artist, and first to a new release."""
+    friend_share: float = assumed("share", 0.1, 0.02, 0.2)
+    """Share of the picks still left that are a friend's likes. The rest are searches."""
+    search_depth: Count = assumed("count", 3, 2, 6)
+    """Tracks that a listener weighs before picking the best of them."""
+
+    # Friends
+    friends_mean: float = fitted("weight", 13.4, 0.0, 60.0)
+    """Mean number of friends."""
+    friends_spread: float = fitted("spread", 1.27, 0.0, 2.0)
+    """Standard deviation of the log of the expected number of friends."""
+    homophily: float = fitted("share", 0.6, 0.0, 1.0)
+    """Share of friendships made among listeners with the same main genre."""

@@ -1,0 +1,25 @@
+"""The friendship graph: heavy-tailed and homophilous, built by NetworkX and run as arrays."""
+
+import networkx as nx
+import numpy as np
+from scipy import sparse
+
+from simrec.events import Array
+from simrec.world.compiled import Drawing, generator
+from simrec.world.config import WorldConfig
+
+
+def draw_friends(config: WorldConfig, seed: int, main_genre: Array) -> sparse.csr_array:
+    """The adjacency matrix of one Chung-Lu graph within each genre's listeners, and one across everybody."""
+    rng, count = generator(seed, Drawing.FRIENDS), len(main_genre)
+    sociability = rng.lognormal(0, config.friends_spread, count)
+    degree = config.friends_mean * sociability / sociability.mean()
+    circles = [(np.flatnonzero(main_genre == genre), config.homophily) for genre in np.unique(main_genre)]
+    pairs = []
+    for members, share in [*circles, (np.arange(count), 1 - config.homophily)]:
+        expected = (share * degree[members]).tolist()
+        graph = nx.expected_degree_graph(expected, seed=int(rng.integers(2**32)), selfloops=False)
+        pairs.append(members[np.array(graph.edges, dtype=int).reshape(-1, 2)])
+    one, other = np.concatenate(pairs).T
+    links = sparse.csr_array((np.ones(len(one), bool), (one, other)), shape=(count, count))
+    return links + links.T

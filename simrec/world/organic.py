@@ -1,0 +1,94 @@
+"""Organic listening: tracks that listeners find for themselves."""
+
+import math
+from typing import Any
+
+from simrec.events import Array
+from simrec.world.compiled import For, below, chance, logit, mechanism, mix, uniform
+from simrec.world.memory import recall
+from simrec.world.state import FOLLOWS, LIBRARY, SHARED_LIKES, Record, Scene
+from simrec.world.taste import utility
+
+NEW_RELEASE = 0.5  # freshness above which a follower goes to a release first
+
+
+@mechanism
+def wants_to_pick(p: Record, me: Record, luck: Any) -> bool:
+    return chance(luck, For.ORGANIC, logit(p.organic_share) + me.self_reliant)
+
+
+@mechanism
+def from_library(p: Record, me: Record, luck: Any) -> int:
+    if me.enjoyed_count == 0:
+        return -1
+    back = int(min(me.enjoyed_count, LIBRARY) * uniform(luck, For.ITEM) ** p.library_recency)
+    return me.library[(me.enjoyed_count - 1 - back) % LIBRARY]
+
+
+@mechanism
+def from_chart(scene: Scene, luck: Any) -> int:
+    return scene.chart[int(len(scene.chart) * uniform(luck, For.ITEM) ** 2)]
+
+
+@mechanism
+def from_followed_artist(me: Record, tracks: Array, scene: Scene, luck: Any) -> int:
+    artist = scene.artists[me.follows[below(luck, For.OWNER, FOLLOWS)]]
+    latest = scene.discography[artist.last - 1]
+    if tracks[latest].freshness > NEW_RELEASE and recall(me, latest) < 0:
+        return latest
+    return scene.discography[artist.first + below(luck, For.ITEM, artist.last - artist.first)]
+
+
+@mechanism
+def from_friend(me: Record, scene: Scene, luck: Any) -> int:
+    first, last = scene.friend_starts[me.id], scene.friend_starts[me.id + 1]
+    if first == last:
+        return -1
+    friend = scene.friends[first + below(luck, For.OWNER, last - first)]
+    return scene.shared_likes[friend, below(luck, For.ITEM, SHARED_LIKES)]
+
+
+@mechanism
+def from_search(me: Record, scene: Scene, luck: Any) -> int:
+    first, last = scene.shelf_starts[me.mood_genre], scene.shelf_starts[me.mood_genre + 1]
+    if first == last:
+        first, last = 0, len(scene.shelves)
+    return scene.shelves[first + below(luck, For.ITEM, last - first)]
+
+
+@mechanism
+def _come_across(p: Record, me: Record, tracks: Array, scene: Scene, source: Any, luck: Any) -> int:
+    track = -1
+    if uniform(source, For.LIBRARY) < p.library_share:
+        track = from_library(p, me, luck)
+    elif uniform(source, For.CHART) < 2.0 * me.mainstream * p.chart_share:
+        track = from_chart(scene, luck)
+    elif uniform(source, For.FOLLOW) < p.follow_share:
+        track = from_followed_artist(me, tracks, scene, luck)
+    elif uniform(source, For.FRIEND) < p.friend_share:
+        track = from_friend(me, scene, luck)
+    return track if track >= 0 else from_search(me, scene, luck)
+
+
+@mechanism
+def pick(p: Record, me: Record, tracks: Array, scene: Scene, luck: Any) -> int:
+    """Go to one source, weigh a few of its tracks and take the best."""
+    choice, best = -1, -math.inf
+    for look in range(int(p.search_depth)):
+        track = _come_across(p, me, tracks, scene, luck, mix(mix(luck, For.PICK.value), look))
+        appeal = utility(p, me, tracks, track)
+        if appeal > best:
+            choice, best = track, appeal
+    return choice
+
+
+@mechanism
+def collect(me: Record, track: int, artist: int, enjoyed: bool, liked: bool) -> None:
+    """An enjoyed track joins the library. A liked one is shown to friends, and its artist followed."""
+    if enjoyed or liked:
+        me.library[me.enjoyed_count % LIBRARY] = track
+        me.enjoyed_count += 1
+    if liked:
+        me.likes[me.like_count % SHARED_LIKES] = track
+        me.follows[me.like_count % FOLLOWS] = artist
+        me.like_count += 1

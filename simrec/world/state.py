@@ -1,0 +1,128 @@
+"""The layout of the world's arrays. The kernel reads and writes these records by field name."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from simrec.events import Array
+from simrec.world.config import WorldConfig
+
+# One row of a record array, or the whole array inside compiled code.
+Record: TypeAlias = Any
+
+STYLE = 16  # dimensions of style and taste
+INTERESTS = 3
+MEMORY_BUCKETS, MEMORY_WAYS = 32, 16  # a listener remembers 512 tracks and forgets the faintest first
+LIBRARY = 256  # last enjoyed plays, repeats included
+FOLLOWS = 8
+RECENT_ARTISTS = 8
+SHARED_LIKES = 4  # last likes that friends can see
+CHART = 50
+
+AWAY, LISTENING, WAITING, GONE = range(4)
+
+PARAMETERS = np.dtype(
+    [(name, "f8") for name, field in WorldConfig.model_fields.items() if field.annotation in (int, float)]
+    + [("seed", "u8")]
+)
+
+TRACK = np.dtype(
+    [
+        ("style", "f4", STYLE),  # unit length
+        ("quality", "f4"),  # standard normal
+        ("fame", "f4"),  # standard normal; its exponential is heavy-tailed
+        ("freshness", "f4"),  # 1 on the day of release, fading to 0
+        ("duration", "f4"),
+        ("artist", "i4"),
+        ("genre", "i4"),
+        ("released", "f8"),
+        ("buzz", "f8"),  # recent plays, which order the chart
+    ],
+    align=True,
+)
+
+ARTIST = np.dtype(
+    [
+        ("style", "f4", STYLE),
+        ("quality", "f4"),
+        ("luck", "f4"),  # the part of fame that quality does not explain
+        ("output", "f4"),  # weight in the draw of who releases next
+        ("genre", "i4"),
+        ("first", "i4"),  # their tracks are discography[first:last], oldest first
+        ("last", "i4"),
+    ],
+    align=True,
+)
+
+LISTENER = np.dtype(
+    [
+        # Traits
+        ("interests", "f4", (INTERESTS, STYLE)),  # unit length
+        ("mood_odds", "f4", INTERESTS),  # cumulative chance of each interest setting a session's mood
+        ("mainstream", "f4"),  # 0 to 1
+        ("curiosity", "f4"),  # 0 to 2
+        ("activity", "f4"),  # multiplies the rate of coming back
+        ("speaker", "f4"),  # chance that a session is on a smart speaker
+        ("absent", "f4"),  # this and the next three are log-odds
+        ("skippy", "f4"),
+        ("vocal", "f4"),
+        ("self_reliant", "f4"),
+        ("joined", "f8"),
+        # Lasting state
+        ("id", "i4"),
+        ("status", "i4"),
+        ("clock", "f8"),  # when their next play starts; infinite once they are gone
+        ("satisfaction", "f4"),
+        ("enjoyed_count", "i4"),
+        ("like_count", "i4"),
+        # This session
+        ("session", "i4"),
+        ("plays", "i4"),
+        ("mood", "i4"),
+        ("mood_genre", "i4"),
+        ("surface", "i1"),
+        ("organic", "?"),
+        ("attentive", "?"),
+        ("discovered", "?"),
+        ("hurry", "f4"),  # log-odds added to ending this session
+        ("restless", "f4"),  # running mean of recent skips
+        ("irritation", "f4"),  # disutility recently sat through
+        ("enjoyment", "f4"),  # running mean of recent utility
+        ("recent_artists", "i4", RECENT_ARTISTS),
+        # The queue in hand
+        ("queue_at", "i4"),
+        ("queue_length", "i4"),
+        ("agent", "i4"),
+        ("version", "i4"),
+        # Collections, each a ring
+        ("follows", "i4", FOLLOWS),
+        ("likes", "i4", SHARED_LIKES),
+        ("library", "i4", LIBRARY),
+        # Memory, a hash table. Track ids are stored plus one, so that zeros mean empty.
+        ("heard", "i4", MEMORY_BUCKETS * MEMORY_WAYS),
+        ("heard_count", "f4", MEMORY_BUCKETS * MEMORY_WAYS),
+        ("heard_at", "f4", MEMORY_BUCKETS * MEMORY_WAYS),  # days
+        ("heard_liked", "u1", MEMORY_BUCKETS * MEMORY_WAYS),
+    ],
+    align=True,
+)
+
+SLOT = np.dtype([("track", "i4"), ("propensity", "f4")])
+
+# The hidden side of an event, row for row with the log. No agent sees it.
+FELT = np.dtype([("time", "f8"), ("utility", "f4"), ("attentive", "?"), ("unheard", "?")], align=True)
+
+
+class Scene(NamedTuple):
+    """What listeners share. It changes only at midnight, so that within a day they are independent."""
+
+    genre_styles: Array  # [genres, STYLE]
+    shelves: Array  # tracks by genre, each repeated in proportion to its visibility
+    shelf_starts: Array  # [genres + 1]
+    chart: Array
+    artists: Array
+    discography: Array
+    friends: Array  # listener i's are friends[friend_starts[i]:friend_starts[i + 1]]
+    friend_starts: Array
+    shared_likes: Array  # [listeners, SHARED_LIKES], -1 where there is none
+    rhythm: Array  # cumulative rate of session starts at each hour of the week, [169], ending on 168

@@ -1,0 +1,84 @@
+"""How much a listener would enjoy a track now, and how enjoying it changes them."""
+
+import math
+
+import numpy as np
+
+from simrec.events import Array
+from simrec.world.compiled import For, mechanism, mix, normal
+from simrec.world.memory import days_since, recall, remembered_plays
+from simrec.world.state import INTERESTS, RECENT_ARTISTS, STYLE, Record
+
+
+@mechanism
+def similarity(me: Record, interest: int, style: Array) -> float:
+    total = np.float32(0.0)
+    for d in range(STYLE):
+        total += me.interests[interest, d] * style[d]
+    return float(total)
+
+
+@mechanism
+def match(p: Record, me: Record, style: Array) -> float:
+    """Fit between a style and the listener's interests, leaning toward the one that sets the mood."""
+    best = in_mood = -1.0
+    for interest in range(INTERESTS):
+        fit = similarity(me, interest, style)
+        best = max(best, fit)
+        if interest == me.mood:
+            in_mood = fit
+    return p.mood_focus * in_mood + (1.0 - p.mood_focus) * best
+
+
+@mechanism
+def exposure_effect(p: Record, me: Record, slot: int) -> float:
+    """Novelty, then familiarity that rises and falls with repeats, less satiation from the last one."""
+    if slot < 0:
+        return p.novelty * me.curiosity
+    plays = remembered_plays(p, me, slot)
+    ripeness = plays / p.familiarity_peak
+    return (
+        p.novelty * me.curiosity * max(1.0 - plays, 0.0)
+        + p.familiarity * ripeness * math.exp(1.0 - ripeness)
+        - p.satiation * math.exp2(-24.0 * days_since(me, slot) / p.satiation_half_life)
+    )
+
+
+@mechanism
+def artist_fatigue(p: Record, me: Record, artist: int) -> float:
+    repeats = 0
+    for i in range(RECENT_ARTISTS):
+        repeats += me.recent_artists[i] == artist
+    return p.artist_fatigue * repeats
+
+
+@mechanism
+def utility(p: Record, me: Record, tracks: Array, track: int) -> float:
+    """How much better than silence the track would be."""
+    it = tracks[track]
+    return (
+        p.taste_weight * match(p, me, it.style)
+        + p.quality_weight * it.quality
+        + p.fame_weight * me.mainstream * it.fame
+        + p.quirk_weight * normal(mix(mix(~p.seed, me.id), track), For.QUIRK)
+        + p.fresh_appeal * it.freshness
+        + exposure_effect(p, me, recall(me, track))
+        - artist_fatigue(p, me, it.artist)
+        - p.silence
+    )
+
+
+@mechanism
+def drift(p: Record, me: Record, style: Array, enjoyed: float) -> None:
+    """Move the interest nearest to a style toward it."""
+    if enjoyed <= 0.0 or p.drift == 0.0:
+        return
+    nearest, best = 0, -math.inf
+    for interest in range(INTERESTS):
+        fit = similarity(me, interest, style)
+        if fit > best:
+            nearest, best = interest, fit
+    step = min(p.drift * enjoyed, 1.0)
+    length = math.sqrt((1.0 - step) ** 2 + step**2 + 2.0 * step * (1.0 - step) * best)
+    for d in range(STYLE):
+        me.interests[nearest, d] = ((1.0 - step) * me.interests[nearest, d] + step * style[d]) / length

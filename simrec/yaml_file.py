@@ -1,0 +1,71 @@
+"""Reading YAML as people type it, with a line number for every key.
+
+Scalars stay text, and each setting reads its own. So `no` can name an arm and `1e4` can be a count.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from simrec.errors import InputError
+
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 20
+MAX_VALUES = 50_000  # with aliases expanded
+
+Key = tuple[str, ...]
+
+
+def read_yaml(path: Path) -> tuple[dict[str, Any], dict[Key, str]]:
+    """A file's mapping, and where each key stands, such as `my.yaml, line 3`."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes.")
+        text = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    content, places = parse_yaml(text, str(path))
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: should hold settings, one 'key: value' to a line.")
+    return content, places
+
+
+def parse_yaml(text: str | bytes, source: str) -> tuple[Any, dict[Key, str]]:
+    places: dict[Key, str] = {}
+    budget = iter(range(MAX_VALUES))
+
+    def build(node: yaml.Node, key: Key) -> Any:
+        if len(key) > MAX_DEPTH or next(budget, None) is None:
+            raise RecursionError
+        if isinstance(node, yaml.SequenceNode):
+            return [build(item, (*key, str(index))) for index, item in enumerate(node.value)]
+        if isinstance(node, yaml.ScalarNode):
+            return None if node.style is None and node.value in ("", "~", "null") else node.value
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for name, value in node.value:
+            place = f"{source}, line {name.start_mark.line + 1}"
+            if not isinstance(name, yaml.ScalarNode):
+                raise InputError(f"{place}: a key should be plain text.")
+            if name.value in own:
+                raise InputError(f"{place}: '{name.value}' is given twice. Keep one.")
+            if name.value == "<<" and isinstance(value, yaml.MappingNode):
+                merged |= build(value, key)
+            else:
+                places[(*key, name.value)] = place
+                own[name.value] = build(value, (*key, name.value))
+        return merged | own
+
+    try:
+        root = yaml.compose(text, yaml.BaseLoader)
+        return (build(root, ()) if root else None), places
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        problem = "a tab. Indent with spaces" if "'\\t'" in str(error.problem) else error.problem
+        raise InputError(f"{source}{line}: not valid YAML: {problem}.") from None
+    except yaml.YAMLError:
+        raise InputError(f"{source}: not readable as text. Save it as UTF-8.") from None
+    except RecursionError:
+        limits = f"{MAX_DEPTH} levels of nesting or {MAX_VALUES:,} values, aliases included"
+        raise InputError(f"{source}: past the limit of {limits}.") from None
