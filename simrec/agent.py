@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import entry_points
 from typing import Any, ClassVar, NamedTuple
 
@@ -46,8 +47,10 @@ class Setup:
     capacity: Capacity
     catalogue: Catalogue
     slate: int  # tracks in a queue
+    no_repeat: int  # a listener's last plays that are not served again
     seed: int  # the source of all of the agent's randomness
     device: str = "cpu"
+    budget: float = 1.0  # multiplies the agent's training budgets
     # Present utility of every released track to the given listeners. None unless the agent `sees_truth`.
     truth: Callable[[Array], Array] | None = None
 
@@ -111,6 +114,8 @@ class Agent:
     """The agent's settings, which an arm gives under `settings`."""
     sees_truth: ClassVar[bool] = False
     """Only a reference such as `oracle` may set this."""
+    cost: ClassVar[int] = 1
+    """Rough running time next to a simple baseline's. It orders jobs and paces the progress bar."""
     history: int = 0
     """How many of a listener's last events a request carries."""
 
@@ -129,15 +134,27 @@ class Agent:
         """The chance of each track just served being in its place, [batch, slate]. NaN if unknown."""
         return np.nan
 
+    def score(self, requests: Requests, candidates: Array) -> Array | None:
+        """The score by which it would order `candidates` [batch, n], all real tracks. None if it has none."""
+        return None
+
+    def stages(self) -> dict[str, Array]:
+        """The tracks [batch, n] that each stage kept for the requests just served, by name of stage."""
+        return {}
+
     def diagnostics(self) -> dict[str, float]:
         """The agent's own measurements since the last call, which comes once a day."""
         return {}
 
 
+def agent_names() -> list[str]:
+    return sorted(entry_points(group="simrec.agents").names)
+
+
+@cache
 def find_agent(name: str) -> type[Agent]:
     """The class registered as `name` under the `simrec.agents` entry point."""
-    registered = entry_points(group="simrec.agents")
-    if name not in registered.names:
-        raise InputError(f"there is no agent '{name}'. {nearest(name, registered.names)}")
-    agent: type[Agent] = registered[name].load()
+    if name not in agent_names():
+        raise InputError(f"there is no agent '{name}'. {nearest(name, agent_names())}")
+    agent: type[Agent] = entry_points(group="simrec.agents")[name].load()
     return agent

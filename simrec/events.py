@@ -74,6 +74,11 @@ def enjoyed(events: Events) -> Array:
     return (events["track"] >= 0) & (events["like"] | ~((events["played"] < 0.5) | events["dislike"]))
 
 
+def grade(events: Events) -> Array:
+    """How each play went: 3 for a like, 2 for one enjoyed, 1 for a skip and 0 for a dislike."""
+    return np.where(events["dislike"] & ~events["like"], 0, 1 + enjoyed(events) + events["like"].astype(int))
+
+
 def schema() -> pa.Schema:
     """The columns of a log on disk. `surface` and `agent` are names, and what is unknown is null."""
     import pyarrow as pa

@@ -6,7 +6,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from simrec.agent import find_agent
+from simrec.errors import nearest
 from simrec.events import DAY, MINUTE
+from simrec.metric_names import METRICS
 from simrec.settings import Count, Duration, Settings
 from simrec.world.config import WorldConfig
 
@@ -32,6 +34,8 @@ class Pipeline(Settings):
     """Time between refreshes of a teacher model."""
     replay: Cadence = Field("28d")
     """Age beyond which events are no longer trained on."""
+    budget: float = Field(1.0, gt=0, le=1000)
+    """Multiplies every training budget in the agent's settings."""
 
 
 class Service(Pipeline):
@@ -85,6 +89,13 @@ class Primary(Settings):
     smallest_effect: float = Field(0.02, gt=0, le=10)
     """The smallest difference that matters, as a share of the control's mean."""
 
+    @field_validator("metric")
+    @classmethod
+    def _is_measured(cls, name: str) -> str:
+        if name not in METRICS:
+            raise ValueError(f"there is no metric '{name}'. {nearest(name, METRICS)}")
+        return name
+
 
 class Scenario(Settings):
     """A study. It is data, and never runs code."""
@@ -112,6 +123,8 @@ class Scenario(Settings):
     """Who serves during the warm-up."""
     arms: dict[str, Arm] = Field(min_length=1, max_length=100)
     """The arms by name. The first is the control."""
+    offline: bool = False
+    """Whether each agent is also scored, after its warm start, on one more day of the incumbent's log."""
     preview: bool = False
     """Whether sizes were cut by `--quick`, so that the results are not evidence."""
 

@@ -20,7 +20,7 @@ JITTER = 0x71A1  # keeps these random numbers apart from the world's
 
 
 class Trainer:
-    """Keeps `agent` trained on `log`, from the clock's present time on."""
+    """Keeps `agent` trained on `log`, from a warm start that takes no simulated time."""
 
     def __init__(
         self, agent: Agent, config: Pipeline, clock: simpy.Environment, log: Log, world: World
@@ -31,9 +31,6 @@ class Trainer:
         self._jobs = simpy.Store(clock)
         self._seen_until = -math.inf
         self._teacher_due = True
-
-    def start(self) -> None:
-        """Train on the log so far, in no simulated time, and start the processes."""
         self._publish(replace(self._close_window(), days=None))
         for process in (self._refresh_teacher(), self._attribute(), self._train()):
             self.clock.process(process)

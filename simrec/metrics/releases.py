@@ -1,0 +1,52 @@
+"""What becomes of the tracks released during a study."""
+
+import math
+
+import numpy as np
+
+from simrec.events import DAY, Array
+from simrec.metrics.listening import FRESH_DAYS, mean
+from simrec.service.loop import Day
+from simrec.world.world import World
+
+REACH = 10  # listeners
+
+
+def kaplan_meier(first_day: Array, days_observed: Array) -> Array:
+    """Share recommended by the end of each day of age.
+
+    `first_day` is the day of age, from 0, on which each track was first recommended, or infinity.
+    """
+    ages = np.arange(days_observed.max(initial=0))[:, None]
+    at_risk = ((first_day >= ages) & (days_observed > ages)).sum(1)
+    return 1 - np.cumprod(1 - (first_day == ages).sum(1) / np.maximum(at_risk, 1))
+
+
+class Releases:
+    """Follows the tracks released from `world`'s present day on."""
+
+    def __init__(self, world: World) -> None:
+        self.first = int((world.catalogue.released < world.day * DAY).sum())
+        self.first_day = np.full(world.capacity.tracks - self.first, np.inf)
+        self.audience = np.zeros(len(self.first_day), int)
+        self.pairs = np.zeros(0, np.int64)  # who has heard which of the tracks still in their first week
+        self.curve = np.zeros(0)
+
+    def measure_day(self, day: Day) -> dict[str, float]:
+        age = day.number - np.floor(day.world.catalogue.released[self.first :] / DAY).astype(int)
+        events = day.events.take(np.flatnonzero(day.events["track"] >= self.first))
+        track, listeners = events["track"].astype(np.int64) - self.first, day.world.capacity.listeners
+
+        served = np.unique(track[~events["organic"]])
+        self.first_day[served] = np.minimum(self.first_day[served], age[served])
+        self.curve = kaplan_meier(self.first_day[: len(age)], age + 1)
+
+        pairs = np.union1d(self.pairs, track * listeners + events["listener"])
+        self.pairs = pairs[age[pairs // listeners] < FRESH_DAYS]
+        self.audience = np.maximum(
+            self.audience, np.bincount(self.pairs // listeners, None, len(self.audience))
+        )
+        return {
+            "fresh_reach": mean(self.audience[: len(age)][age + 1 >= FRESH_DAYS] >= REACH),
+            "fresh_recommended": self.curve[FRESH_DAYS - 1] if len(self.curve) >= FRESH_DAYS else math.nan,
+        }
