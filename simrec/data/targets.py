@@ -1,0 +1,114 @@
+"""The statistics by name: what each means, its published value and source, and whether a fit may see it."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+REFERENCE_POLICY = {"agent": "radio"}
+
+# Named before the default world was fitted. No fit sees these, whether to published figures or to a log.
+HELD_OUT = frozenset(
+    {
+        "half_played_repeat",
+        "session_mean",
+        "listens_per_active_day",
+        "track_seconds_p90",
+        "relisten_slope",
+        "overlap_shuffled",
+        "overlap_anyone",
+    }
+)
+
+YAMBDA = "Yambda-50M, arXiv 2505.22238"
+ANALYSES = "Yambda-50M, third parties' analyses"
+MSSD = "Spotify MSSD mini sample"
+DEEZER_2017 = "Deezer 2017 challenge data"
+DEEZER_REPEATS = "Deezer, arXiv 2505.02492"
+RELISTENS = "arXiv 2108.02138"
+HETREC = "HetRec 2011 Last.fm"
+
+
+@dataclass(frozen=True)
+class Statistic:
+    meaning: str
+    kind: Literal["share", "size", "signed"]
+    real: float | None = None
+    source: str = ""
+    at_scale: bool = False  # depends on the catalogue's size or the horizon, so is measured at Yambda's
+    weight: float = 1.0  # in a fit; 0 for one that is only shown
+
+    def straighten(self, value: float) -> float:
+        """The value on a scale where equal differences matter about equally."""
+        if self.kind == "share":
+            return math.log((value + 1e-3) / (1 - value + 1e-3))
+        return math.log(value + 1e-3) if self.kind == "size" else 2 * value
+
+
+def _beta_sd(a: float, b: float) -> float:
+    return round(math.sqrt(a * b / (a + b + 1)) / (a + b), 3)
+
+
+def _heard_after(plays: int, real: float) -> Statistic:
+    # The source's later points are survivors, so only the shape is fitted: `liking_rise` and `liking_fall`.
+    return Statistic(f"Played 30 s, after {plays} earlier plays", "share", real, DEEZER_REPEATS, True, 0)
+
+
+def _overlap(who: str, real: float) -> Statistic:
+    return Statistic(f"Jaccard overlap of top 50 artists: {who}", "share", real, HETREC, True, 0.3)
+
+
+STATISTICS = {
+    "likes_per_100": Statistic("Likes per 100 listens", "size", 1.90, YAMBDA),
+    "dislikes_per_100": Statistic("Dislikes per 100 listens", "size", 0.23, YAMBDA),
+    "recommended_share": Statistic("Listens that were recommended", "share", 0.483, ANALYSES),
+    "half_played": Statistic("Played at least half", "share", 0.634, ANALYSES),
+    "half_played_recommended": Statistic("The same, recommended", "share", 0.682, ANALYSES),
+    "half_played_organic": Statistic("The same, organic", "share", 0.588, ANALYSES),
+    "half_played_first": Statistic("The same, recommended first listen", "share", 0.654, ANALYSES),
+    "half_played_repeat": Statistic("The same, recommended repeat", "share", 0.699, ANALYSES),
+    "quick_skips": Statistic("Played under 10%", "share", 0.266, ANALYSES),
+    "full_plays": Statistic("Played to the end", "share", 0.537, ANALYSES),
+    "session_median": Statistic("Listens per session, median", "size", 10, ANALYSES),
+    "session_mean": Statistic("Listens per session, mean", "size", 18.9, ANALYSES),
+    "session_p90": Statistic("Listens per session, p90", "size", 44, ANALYSES),
+    "gap_hours_p25": Statistic("Hours to the next session, p25", "size"),
+    "gap_hours_median": Statistic("Hours to the next session, median", "size", 6.2, ANALYSES),
+    "back_within_a_day": Statistic("Next session within a day", "share", 0.85, ANALYSES, weight=0.5),
+    "listens_per_active_day": Statistic("Listens on an active day", "size", 43, ANALYSES),
+    "active_share": Statistic("Listeners active on a day", "share", 0.35, ANALYSES, True),
+    "listens_p90_over_median": Statistic("Listens per listener, p90 over median", "size", 4.3, ANALYSES, True),
+    "repeat_share": Statistic("Listens that repeat an earlier one", "share", 0.714, ANALYSES, True, 0.5),
+    "stop_after_quick_skip": Statistic("Session ends after a play under 10%", "share", 0.033, ANALYSES),
+    "stop_after_late_skip": Statistic("Session ends after a later skip", "share"),
+    "stop_after_full_play": Statistic("Session ends after a full play", "share", 0.054, ANALYSES),
+    "top_tracks_share": Statistic("Listens to the top 7.3% of tracks", "share", 0.838, ANALYSES, True, 0.3),
+    "track_seconds_p10": Statistic("Track length in seconds, p10", "size", 135, ANALYSES),
+    "track_seconds_median": Statistic("Track length in seconds, median", "size", 200, ANALYSES),
+    "track_seconds_p90": Statistic("Track length in seconds, p90", "size", 275, ANALYSES),
+    "busiest_over_quietest_hour": Statistic("Listens, busiest hour over quietest", "size", 6, ANALYSES),
+    "skip_correlation": Statistic("Correlation of one skip with the next", "signed", 0.44, MSSD),
+    "skip_correlation_lag_5": Statistic("The same, five plays apart", "signed", weight=0),
+    "listener_skip_rate_mean": Statistic(
+        "Listeners' rates of skips under 30 s, mean", "share", 0.340, DEEZER_2017, weight=0.3
+    ),
+    "listener_skip_rate_sd": Statistic(
+        "Listeners' rates of skips under 30 s, s.d.", "size", _beta_sd(1.18, 2.29), DEEZER_2017
+    ),
+    "listener_organic_mean": Statistic("Listeners' organic shares, mean", "share"),
+    "listener_organic_sd": Statistic("Listeners' organic shares, s.d.", "size"),
+    "heard_after_0": _heard_after(0, 0.78),
+    "heard_after_1": _heard_after(1, 0.745),
+    "heard_after_10": _heard_after(10, 0.81),
+    "heard_after_50": _heard_after(50, 0.755),
+    "liking_rise": Statistic("Played 30 s, after 10 plays over 1", "size", 1.087, DEEZER_REPEATS, True, 2),
+    "liking_fall": Statistic("Played 30 s, after 50 plays over 10", "size", 0.932, DEEZER_REPEATS, True),
+    "relisten_hours_median": Statistic("Hours between relistens, median", "size"),
+    "relisten_slope": Statistic("Power-law slope of relisten gaps", "signed", -0.86, RELISTENS, True),
+    "friends_median": Statistic("Friends per listener, median", "size", 6, HETREC),
+    "friends_mean": Statistic("Friends per listener, mean", "size", 13.4, HETREC),
+    "overlap_friends": _overlap("friends", 0.103),
+    "overlap_shuffled": _overlap("shuffled friends", 0.052),
+    "overlap_anyone": _overlap("any pair", 0.024),
+}
+
+PUBLISHED = {name: it.real for name, it in STATISTICS.items() if it.real is not None}
