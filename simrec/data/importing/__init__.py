@@ -38,7 +38,7 @@ def import_log(
     """Write the file or folder `log` as the event table `out`, with its side tables next to it.
 
     `columns` maps roles to the log's own column names, as in `{"listener": "userId"}`. `date_format` is
-    a strptime format, or the unit of numeric times: `s`, `ms`, `us` or `ns`. Nothing is overwritten.
+    a strptime format, or the unit of numeric times: `s`, `ms`, `us`, `ns` or `excel`. Nothing is overwritten.
     """
     log, out = Path(log), Path(out)
     check_roles(columns)

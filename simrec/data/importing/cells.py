@@ -8,6 +8,8 @@ from .tables import Table
 
 _GROUPED = r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?"
 _DECIMAL_COMMA = r"-?\d+,\d+"
+_DOTTED = r"[1-9]\d{0,2}(\.\d{3})+"
+_EITHER = "could mark decimals or thousands. Save the numbers with a decimal point and no thousands mark."
 
 
 def number(db: Database, table: Table, role: str) -> str:
@@ -20,10 +22,11 @@ def number(db: Database, table: Table, role: str) -> str:
                 min({cell}) FILTER ({grouped} AND {decimal}) FROM {table.view} WHERE contains({cell}, ',')""",
         )
         if either and groups == decimals:
-            raise InputError(
-                f"{table.describe(role)}: in '{either}' the comma could mark decimals or thousands. "
-                "Save the numbers with a decimal point and no thousands separator."
-            )
+            raise InputError(f"{table.describe(role)}: in '{either}' the comma {_EITHER}")
+        # A point is a decimal point, except where "201.000" would be a fifth of a second for a whole track.
+        points = f"SELECT min({cell}) FROM {table.view} WHERE regexp_full_match({cell}, '{_DOTTED}')"
+        if role == "duration_ms" and (dotted := one(db, points)[0]):
+            raise InputError(f"{table.describe(role)}: in '{dotted}' the point {_EITHER}")
         if decimals:
             cell = f"if({decimal}, replace({cell}, ',', '.'), {cell})"
         elif groups:

@@ -27,6 +27,7 @@ class Header:
     names: list[str]
     separator: str
     skip: int  # lines before the first row of data
+    titles: int  # those of them that are neither blank nor the header
     quoted: bool = True
 
 
@@ -50,16 +51,17 @@ def find_header(path: Path, given: Collection[str]) -> Header:
     }
     mark, line = max(scores, key=scores.__getitem__)
     # One match is no evidence: a song can be called "Time".
-    if scores[mark, line] > 1:
-        names = [name.strip() for name in cells[mark][line]]
-        recbole = mark == "\t" and any(name.endswith(":token") for name in names)
-        return Header(names, mark, line + 1, quoted=not recbole)
-
-    mark = max(widths, key=widths.__getitem__)
-    line, row = next((i, row) for i, row in enumerate(cells[mark]) if len(row) == widths[mark])
-    for i, first in enumerate(cells[mark]):
-        if len(first) >= len(LASTFM_1K) and re.fullmatch(r"user_\d+", first[0].strip(), re.IGNORECASE):
-            return Header(LASTFM_1K, mark, min(i, line) if any(row[1:]) else i, quoted=mark != "\t")
-    if given and all(name.isdigit() for name in given):
-        return Header([str(i + 1) for i in range(len(row))], mark, line)
-    return Header([name.strip() for name in row], mark, line + 1)
+    named = scores[mark, line] > 1
+    if not named:
+        mark = max(widths, key=widths.__getitem__)
+        full = (i for i, row in enumerate(cells[mark]) if len(row) == widths[mark] and any(row[1:]))
+        line = next(full, 0)
+    row = [cell.strip() for cell in cells[mark][line]]
+    titles = sum(bool("".join(above).strip()) for above in cells[mark][:line])
+    # RecBole and Last.fm-1K quote nothing, so a title of theirs can start with a bare quote.
+    quoted = mark != "\t" or lines[line].startswith('"')
+    if not named and given and all(name.isdigit() for name in given):
+        return Header([str(i + 1) for i in range(len(row))], mark, line, titles)
+    if not named and len(row) >= len(LASTFM_1K) and re.fullmatch(r"user_\d{6}", row[0].lower()):
+        return Header(LASTFM_1K, mark, line, titles, quoted)
+    return Header(row, mark, line + 1, titles, quoted or not any(name.endswith(":token") for name in row))

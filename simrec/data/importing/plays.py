@@ -25,7 +25,7 @@ def number_plays(db: Database, rows: str, table: Table) -> None:
     """Make `listeners`, `tracks`, `plays`, and an empty table of `reactions`."""
     usable = f"FROM {rows} WHERE fault IS NULL AND kind = 'play'"
     if not count(db, f"({usable})"):
-        reasons = "".join(f" Dropped {n:,}: {reason}." for reason, n in table.report.dropped.items())
+        reasons = table.report.reasons()
         advice = " Try --date-format." if "unreadable time" in reasons or "unreadable date" in reasons else ""
         raise InputError(f"{table.report.name} has no usable plays.{reasons}{advice}")
     dense(db, "listeners", f"SELECT listener {usable}")
@@ -113,7 +113,8 @@ def _sessions(db: Database, table: Table, notes: list[str]) -> str:
         SELECT listener, time, (row_number() OVER (PARTITION BY listener ORDER BY time) - 1)::INT AS number
         FROM (
             SELECT listener, time FROM plays
-            QUALIFY time - lag(time, 1, '-inf') OVER (PARTITION BY listener ORDER BY time) > {SESSION_GAP})""")
+            QUALIFY time - lag(time, 1, '-inf') OVER (PARTITION BY listener ORDER BY time) > {SESSION_GAP}
+        )""")
     return "number AS session FROM plays ASOF JOIN starts USING (listener, time)"
 
 

@@ -24,6 +24,14 @@ class FileReport:
         if rows:
             self.dropped[reason] = self.dropped.get(reason, 0) + rows
 
+    def reasons(self) -> str:
+        """Sentences to follow an error message."""
+        return "".join(f" Dropped {rows:,}: {reason}." for reason, rows in self.dropped.items())
+
+    def ignore(self, *roles: str) -> None:
+        """List these roles' columns as not used."""
+        self.unused += [self.columns.pop(role) for role in roles if role in self.columns]
+
     def lines(self) -> list[str]:
         return [
             f"{self.name}: {self.read:,} rows read, {self.used:,} used",

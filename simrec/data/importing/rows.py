@@ -36,14 +36,13 @@ def stage(db: Database, table: Table, kind: str, date_format: str | None, notes:
     """
     table.require("listener")
     track = track_key(table)
-    values = {role: flag(table, role) for role in ("organic", "like", "dislike") if role in table.types}
-    for role in table.types.keys() & {*_AMOUNTS, "rating"}:
+    values = {role: flag(table, role) for role in table.types if role in ("organic", "like", "dislike")}
+    for role in sorted(table.types.keys() & {*_AMOUNTS, "rating"}):
         value = number(db, table, role)
         values[role] = value if role == "rating" else f"if({value} >= 0, {value}, NULL)"
     clock = next((role for role in ("time", "date") if role in table.types), None)
     if clock:
         values[clock] = seconds(db, table, date_format, notes)
-    values = {role: values[role] for role in table.types if role in values}
 
     def parsed(role: str | None) -> str:
         return f"parsed_{role}" if role in values else "NULL"
@@ -91,4 +90,5 @@ def stage(db: Database, table: Table, kind: str, date_format: str | None, notes:
             f"{table.describe('played')} should hold fractions from 0 to 1. Give its unit with --column "
             "played_percent=NAME, played_seconds=NAME or played_ms=NAME."
         )
+    table.report.ignore("embedding", "friend", *(() if kind == "play" else ("organic",)))
     return name

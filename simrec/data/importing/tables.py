@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import duckdb
+
 from ...errors import InputError
 from .columns import assign
 from .header import Header, find_header
@@ -14,6 +16,7 @@ from .report import FileReport
 from .sql import Database, count, literal, one
 
 _NOT_PER_EVENT = ("embedding", "genre")  # a list of these describes one track
+_RESAVE = "Save it as CSV in UTF-8, with every quote closed and one kind of line ending."
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ def open_table(db: Database, view: str, path: Path, given: Mapping[str, str], *,
     rows, *filled = one(db, f"SELECT count(*), count(COLUMNS(*)) FROM {view}")
     report.read += rows
     if strict and not rows:
-        raise InputError(" ".join([f"{path.name} has no usable rows.", *report.dropped]))
+        raise InputError(f"{path.name} has no usable rows.{report.reasons()}")
     held = zip(places, db.table(view).types, filled, strict=True)
     return Table(view, {role: str(kind) for role, kind, values in held if values or not rows}, report)
 
@@ -91,19 +94,23 @@ def _load_text(db: Database, name: str, pattern: str, header: Header, report: Fi
     """Load every cell as text, and account for the lines that don't split into the header's columns."""
     columns = ", ".join(f"c{i}: 'VARCHAR'" for i in range(len(header.names)))
     quote = literal('"' if header.quoted else "")
-    # Padding short rows rules out the parallel reader if a quoted cell holds a line break.
-    db.execute(f"""
-        CREATE TABLE {name} AS FROM read_csv({pattern}, columns = {{{columns}}}, auto_detect = false,
-            header = false, skip = {header.skip}, delim = {literal(header.separator)}, quote = {quote},
-            escape = {quote}, null_padding = true, parallel = false, hive_partitioning = false,
-            store_rejects = true, rejects_table = '{name}_rejects', rejects_scan = '{name}_scans')""")
+    # No null_padding: with line breaks in cells it needs the serial reader, which silently loses every
+    # line after an unclosed quote.
+    try:
+        db.execute(f"""
+            CREATE TABLE {name} AS FROM read_csv({pattern}, columns = {{{columns}}}, auto_detect = false,
+                header = false, skip = {header.skip}, delim = {literal(header.separator)}, quote = {quote},
+                escape = {quote}, hive_partitioning = false, store_rejects = true,
+                rejects_table = '{name}_rejects', rejects_scan = '{name}_scans')""")
+    except duckdb.InvalidInputException as error:
+        raise InputError(f"{report.name}: {str(error).splitlines()[0]} {_RESAVE}") from error
+    report.read += header.titles
+    report.drop("a line above the table", header.titles)
     faults = f"SELECT error_type, count(DISTINCT line), min(line) FROM {name}_rejects GROUP BY 1 ORDER BY 3"
     for fault, rows, line in db.execute(faults).fetchall():
-        if fault != "TOO MANY COLUMNS":
+        if fault not in ("TOO MANY COLUMNS", "MISSING COLUMNS"):
             # An open quote swallows the lines after it, so the rows lost couldn't be counted.
-            raise InputError(
-                f"{report.name}, line {line}: {fault.lower()}. Save it as CSV in UTF-8 with closed quotes."
-            )
+            raise InputError(f"{report.name}, line {line}: {fault.lower()}. {_RESAVE}")
         report.read += rows
-        report.drop(f"more cells than the header has, first on line {line}", rows)
+        report.drop(f"{fault.lower()}, first on line {line}", rows)
     return name

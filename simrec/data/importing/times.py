@@ -5,12 +5,14 @@ from __future__ import annotations
 from itertools import combinations
 
 from ...errors import InputError
+from ...events import DAY
 from .cells import number
 from .sql import Database, literal, one
 from .tables import Table
 
 PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _YEAR_5000 = 1e11  # seconds: a larger number must be in a smaller unit
+_EXCEL_1970, _EXCEL_2070 = 25569, 62094  # as spreadsheets count days
 
 # A date is three numbers or words. Whatever follows it is the clock.
 _PARTS = (
@@ -35,6 +37,8 @@ def seconds(db: Database, table: Table, date_format: str | None, notes: list[str
     text = f"{cell}::VARCHAR"
     if role == "time" and "date" in table.types:
         text = f"if(regexp_matches({text}, '^\\d\\d?:\\d\\d'), \"date\"::VARCHAR || ' ' || {text}, {text})"
+    if date_format == "excel":
+        return f"round(({number(db, table, role)} - {_EXCEL_1970}) * {DAY})"
     if date_format and date_format not in PER_SECOND:
         return f"epoch(try_strptime({text}, {literal(date_format)}))"
 
@@ -44,12 +48,17 @@ def seconds(db: Database, table: Table, date_format: str | None, notes: list[str
     )
     if not date_format and 2 * numbers < cells:
         return _dates(db, table, role, text)
-    for first, compact in ((19e6, "%Y%m%d"), (19e12, "%Y%m%d%H%M%S")):
-        if not date_format and first < low <= high < first * 21 / 19:
+    for first, last, compact in ((19e6, 21e6, "%Y%m%d"), (19e12, 21e12, "%Y%m%d%H%M%S")):
+        if not date_format and first < low <= high < last:
             dates = f"epoch(try_strptime({value}::BIGINT::VARCHAR, '{compact}'))"
             if one(db, f"SELECT count({dates}) FROM {table.view}")[0] == numbers:
                 notes.append(f"{table.describe(role)}: read as dates, {compact}.")
                 return dates
+    if not date_format and _EXCEL_1970 < low <= high < _EXCEL_2070:
+        raise InputError(
+            f"{table.describe(role)}: '{low:g}' is ambiguous, seconds or a spreadsheet's count of days. "
+            "Say which with --date-format s or --date-format excel."
+        )
     if not date_format and high >= _YEAR_5000:
         # The median, so that one wild value can't rescale the rest.
         (high,) = one(db, f"SELECT approx_quantile({value}, 0.5) FROM {table.view}")
