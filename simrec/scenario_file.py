@@ -7,12 +7,11 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from simrec.errors import InputError, nearest
 from simrec.scenario import FORMAT, Scenario
-from simrec.yaml_file import Key, read_yaml
+from simrec.yaml_file import Key, dump_yaml, read_yaml
 
 ScenarioSource = Scenario | str | Path | Mapping[str, Any]
 
@@ -48,7 +47,7 @@ def read_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
 
 def dump_scenario(scenario: Scenario) -> str:
     """The scenario as YAML with every default filled in, so that it reruns the same in later versions."""
-    return yaml.safe_dump(scenario.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+    return dump_yaml(scenario.model_dump(mode="json"))
 
 
 def _locate(source: str | Path) -> Path:

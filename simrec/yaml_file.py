@@ -31,6 +31,10 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], dict[Key, str]]:
     return content, places
 
 
+def dump_yaml(content: dict[str, Any]) -> str:
+    return yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
+
+
 def parse_yaml(text: str | bytes, source: str) -> tuple[Any, dict[Key, str]]:
     places: dict[Key, str] = {}
     budget = iter(range(MAX_VALUES))

@@ -16,6 +16,7 @@ from simrec.errors import InputError, nearest
 
 FORMAT = 1
 TABLES = ("summary", "daily", "ages")
+_TEXT, _WHOLE = {"arm", "metric", "verdict"}, {"seed", "seeds", "day", "age"}  # columns; others are floats
 _FORMULA = r"^(?=[=+\-@'])"  # a spreadsheet would run a cell that starts so; an apostrophe keeps it text
 
 
@@ -50,7 +51,7 @@ class Study:
     def save(self) -> None:
         for name in TABLES:
             table = getattr(self, name).copy()
-            for column in {"arm", "metric"} & set(table):
+            for column in _TEXT & set(table):
                 table[column] = [re.sub(_FORMULA, "'", text) for text in table[column]]
             with whole_file(self.folder / f"{name}.csv") as path:
                 table.to_csv(path, index=False)
@@ -72,9 +73,14 @@ def load(folder: str | Path) -> Study:
 
 
 def _read_table(path: Path) -> pd.DataFrame:
-    # Converters see the raw text, so an arm may be called NA or 007.
-    text = dict.fromkeys(("arm", "metric", "verdict"), lambda cell: cell.removeprefix("'"))
-    return pd.read_csv(path, converters=text, float_precision="round_trip")
+    # All is read as text first, so that an arm may be called NA or 007.
+    table = pd.read_csv(path, dtype=str, keep_default_na=False)
+    for column, cells in table.items():
+        if column in _TEXT:
+            table[column] = cells.str.removeprefix("'")
+        else:
+            table[column] = cells.replace("", "nan").astype(int if column in _WHOLE else float)
+    return table
 
 
 def events_folder(folder: Path, arm: str | None, seed: int) -> Path:

@@ -90,7 +90,7 @@ def _offline_metrics(loop: Loop, fork: Fork) -> dict[str, float]:
 def run_arm(job: Job, fork: Fork, tick: Callable[[], None]) -> ArmResult:
     assert job.arm is not None
     scenario, arm, started = job.scenario, job.scenario.arms[job.arm], time.perf_counter()
-    world, daily = copy.deepcopy(fork.world), []
+    world, daily = copy.deepcopy(fork.world), list[dict[str, float]]()
     cohort = (world.listeners["joined"] < world.day * DAY) & (world.listeners["status"] != GONE)
     releases = Releases(world)
 

@@ -14,12 +14,23 @@ ALPHA = 0.05
 COLUMNS = ["arm", "metric", "mean", "low", "high", "difference", "difference_low", "difference_high"]
 
 
+def _half_width(deviation: Array | float, count: Array | int) -> Array:
+    return stats.t.ppf(1 - ALPHA / 2, count - 1) * deviation / np.sqrt(count)
+
+
 def interval(values: Array) -> tuple[float, float, float]:
     """The mean and its 95% t interval. One value gives no interval."""
     if len(values) < 2:
         return (float(values[0]) if len(values) else math.nan), math.nan, math.nan
-    centre, half = values.mean(), stats.t.ppf(1 - ALPHA / 2, len(values) - 1) * stats.sem(values)
+    centre, half = values.mean(), _half_width(values.std(ddof=1), len(values))
     return centre, centre - half, centre + half
+
+
+def bands(table: pd.DataFrame, along: str, value: str) -> pd.DataFrame:
+    """`interval` across seeds at each point of each arm's curve: columns `arm, <along>, mean, low, high`."""
+    points = table.groupby(["arm", along])[value].agg(["mean", "std", "count"]).reset_index()
+    half = _half_width(points.pop("std"), points.pop("count"))
+    return points.assign(low=points["mean"] - half, high=points["mean"] + half)
 
 
 def holm(p_values: Array) -> Array:

@@ -24,7 +24,7 @@ from simrec.study.jobs import ArmResult, Fork, Job, run_arm, warm_up
 
 WARM_START_DAYS = 8  # about what a warm start costs, in simulated days; only the progress bar uses it
 
-Outcome = Fork | ArmResult | str  # text is the cause of a failure
+Outcome = Fork | ArmResult | str  # text is a failure: its cause on the first line, then any traceback
 _report: Callable[[float], None]  # how this process tells the bar of work done
 
 
@@ -48,8 +48,8 @@ def _work(job: Job, fork: Fork | None) -> Outcome:
         return run_arm(job, fork, tick) if fork else warm_up(job, tick)
     except SimrecError as error:
         return str(error)
-    except Exception:
-        return traceback.format_exc()
+    except Exception as error:
+        return f"{type(error).__name__}: {error}\n{traceback.format_exc()}"
 
 
 @contextmanager
