@@ -1,7 +1,7 @@
 """The contract between the service and a recommender."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import entry_points
 from typing import Any, ClassVar, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 
 from simrec.errors import InputError, nearest
 from simrec.events import Array, Events
+from simrec.ranking import best
 from simrec.settings import Settings
 
 
@@ -50,6 +51,7 @@ class Setup:
     no_repeat: int  # a listener's last plays that are not served again
     seed: int  # the source of all of the agent's randomness
     device: str = "cpu"
+    threads: int = 1
     budget: float = 1.0  # multiplies the agent's training budgets
     # Present utility of every released track to the given listeners. None unless the agent `sees_truth`.
     truth: Callable[[Array], Array] | None = None
@@ -86,11 +88,14 @@ class Requests:
     def __len__(self) -> int:
         return len(self.listener)
 
-    def allowed(self, candidates: Array) -> Array:
-        """Which of `candidates` [batch, n] are real tracks, not recent, and not a repeat within their row."""
-        from simrec.ranking import allowed
+    def take(self, rows: Array | slice) -> "Requests":
+        """Some of the requests."""
+        names = "listener", "time", "surface", "history", "recent"
+        return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
-        return allowed(candidates.astype(np.int64), self.recent, len(self.catalogue))
+    def sample(self, one_in: int) -> Array:
+        """Rows of about one request in `one_in`, for costly checks. It draws no random numbers."""
+        return np.flatnonzero((self.listener + self.time.astype(int)) % one_in == 0)
 
     def best(self, scores: Array, candidates: Array | None = None, count: int | None = None) -> Array:
         """The `count` (by default `slate`) allowed tracks with the highest scores, best first.
@@ -98,8 +103,6 @@ class Requests:
         `scores` is [batch, n] for `candidates` [batch, n], or [batch, tracks] for the whole catalogue.
         A score of -inf rules a track out. Where too few are left, a row ends in -1.
         """
-        from simrec.ranking import best
-
         return best(scores, candidates, self.recent, len(self.catalogue), count or self.slate)
 
 

@@ -20,7 +20,7 @@ class Serving:
 
     def observe(self, requests: Requests, queues: Array) -> None:
         self.values["empty_share"].append((queues < 0).mean(1))
-        rows = np.flatnonzero((requests.listener + requests.time.astype(int)) % SAMPLED == 0)
+        rows = requests.sample(SAMPLED)
         stages = self.agent.stages()
         if not stages or not len(rows):
             return

@@ -57,7 +57,7 @@ class Loop:
         seed = int(np.random.SeedSequence([world.seed, AGENT]).generate_state(1)[0])
         rules = service.slate, service.no_repeat
         truth = world.utility if kind.sees_truth else None
-        setup = Setup(world.capacity, world.catalogue, *rules, seed, device, pipeline.budget, truth)
+        setup = Setup(world.capacity, world.catalogue, *rules, seed, device, scenario.threads, pipeline.budget, truth)
         self.agent: Agent = kind(kind.Config.model_validate(policy.settings), setup)
 
         self.histories = Histories(world.capacity.listeners, max(self.agent.history, service.no_repeat))

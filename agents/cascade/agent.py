@@ -1,0 +1,131 @@
+"""The cascade: several sources propose, a pre-ranker narrows and a ranker orders. What one drops is gone."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from simrec import DAY, Array, Requests, Setup, Training
+
+from ..shared import sources
+from ..shared.features import candidate_features
+from ..shared.neural import Neural
+from ..shared.tracks import COUNTERS, unit
+from ..shared.windows import FOLDS, Timelines, Windows
+from ..sona.teacher import Teacher
+from .candidate_network import CandidateNetwork
+from .config import CascadeConfig, Sources
+from .preranker import PreRanker, imitation_loss
+from .ranker import Ranker
+
+QUERIES = 64  # examples per window
+IMITATED = 2  # requests per step on which the pre-ranker imitates the ranker
+FRESH_AGE = 7 * DAY
+
+
+class Cascade(Neural):
+    Config = CascadeConfig
+    config: CascadeConfig
+    cost = 30
+
+    def __init__(self, config: CascadeConfig, setup: Setup) -> None:
+        super().__init__(config, setup)
+        self.history = max(self.history, config.history)
+        with self.seeded():
+            self.network = CandidateNetwork(config, self.tracks)
+            self.preranker = PreRanker(config.width, config.width + COUNTERS, len(Sources.model_fields))
+            self.ranker = Ranker(config)
+            self.teacher = (
+                Teacher(config.teacher, self, config.pair_features) if config.ranker == "teacher" else None
+            )
+        stack = nn.ModuleList([self.network, self.preranker, self.ranker])
+        self.stack, self.normalised = self.learner(stack, config.training, QUERIES), False
+
+    def fit(self, training: Training, timelines: Timelines) -> None:
+        if not self.normalised:
+            self._fit_quantiles(timelines)
+        if self.teacher:
+            self.teacher.fit(training, timelines)
+        self.stack.train(training, timelines, self.loss)
+
+    def index(self) -> None:
+        self.vectors = self.network.embedding(np.arange(len(self.tracks)), FOLDS)
+
+    def loss(self, windows: Windows) -> Tensor:
+        queries = self.network(windows)
+        loss = self.network.loss(queries, windows, self.rng)
+        if not self.teacher:
+            features = self._features(windows, queries.detach(), windows.targets["track"][..., None])[:, :, 0]
+            loss = loss + self.ranker.loss(features, windows.targets, windows.enjoyed[:, -windows.queries :])
+
+        few, query = windows.last(slice(IMITATED)), queries.detach()[:IMITATED, -1]
+        with torch.no_grad():
+            self.index()
+            candidates, origin = self._gather(few.requests(self.tracks.catalogue, self.setup), query)
+            wanted = self._rank(few, query, candidates)
+        cheap = self._prerank(query, candidates, origin)
+        return loss + imitation_loss(cheap, wanted, self.tracks.tensor(candidates >= 0))
+
+    def rank(self, requests: Requests, windows: Windows) -> dict[str, Array]:
+        query = self.network(windows)[:, 0]
+        candidates, origin = self._gather(requests, query)
+        cheap = self._prerank(query, candidates, origin).cpu().numpy()
+        shortlist = requests.best(cheap, candidates, max(self.config.shortlist, requests.slate))
+        queues = requests.best(self._rank(windows, query, shortlist).cpu().numpy(), shortlist)
+        return {"sources": candidates, "preranker": shortlist, "ranker": queues}
+
+    def scores(self, windows: Windows, candidates: Array) -> Tensor:
+        return self._rank(windows, self.network(windows)[:, 0], candidates)
+
+    def _gather(self, requests: Requests, query: Tensor) -> tuple[Array, Tensor]:
+        """Every source's candidates [batch, n], each once, and where each came from."""
+        scores = (query @ self.vectors.T).cpu().numpy()
+        propose = {
+            "network": lambda count: requests.best(scores, count=count),
+            "neighbours": lambda count: self._neighbours(requests, count),
+            "favourites": lambda count: sources.favourites(requests, count),
+            "trending": lambda count: sources.trending(requests, self.tracks, count),
+            "fresh": lambda count: sources.fresh_tracks(requests, self.tracks, FRESH_AGE, count),
+        }
+        nothing = np.full((len(requests), 1), -1)
+        lists = [propose[name](count) if count else nothing for name, count in self.config.sources]
+        proposed = np.hstack(lists)
+        candidates = requests.best(np.zeros(proposed.shape), proposed, proposed.shape[1])
+        origin = np.zeros((*candidates.shape, len(lists) + 1), np.float32)
+        standing, rows = (
+            np.zeros((len(requests), len(self.tracks) + 1), np.float32),
+            np.arange(len(requests))[:, None],
+        )
+        for source, tracks in enumerate(lists):
+            standing[rows, tracks] = np.linspace(1, 0.5, tracks.shape[1])
+            origin[..., source] = standing[rows, candidates]
+            standing[rows, tracks] = 0
+        origin[..., -1] = scores[rows, candidates] / 4
+        return candidates, self.tracks.tensor(origin)
+
+    def _neighbours(self, requests: Requests, count: int) -> Array:
+        directions = unit(self.vectors.cpu().numpy())
+        seeds = sources.last_enjoyed(requests, 3)
+        return requests.best((directions[seeds] * (seeds >= 0)[..., None]).sum(1) @ directions.T, count=count)
+
+    def _prerank(self, query: Tensor, candidates: Array, origin: Tensor) -> Tensor:
+        ids = self.tracks.tensor(candidates)
+        described = torch.cat([self.vectors[ids], self.tracks.counters[FOLDS, ids]], -1)
+        return self.preranker(query, self.preranker.track(described), origin)
+
+    def _rank(self, windows: Windows, query: Tensor, candidates: Array) -> Tensor:
+        if self.teacher:
+            return self.teacher.scores(windows, candidates)
+        return self.ranker(self._features(windows, query[:, None], candidates[:, None]))[:, 0]
+
+    @torch.no_grad()
+    def _features(self, windows: Windows, queries: Tensor, candidates: Array) -> Tensor:
+        retrieval = self.network.embedding(candidates, windows.fold) @ queries[..., None]
+        features = candidate_features(windows, candidates, self.tracks, self.config.pair_features)
+        return torch.cat([features, retrieval / 4], -1)
+
+    def _fit_quantiles(self, timelines: Timelines) -> None:
+        windows = timelines.sample(self.rng, 128, self.history, QUERIES, np.zeros(0, int))
+        tracks = windows.targets["track"]
+        features = candidate_features(windows, tracks[..., None], self.tracks, self.config.pair_features)
+        self.ranker.quantiles.fit(features[:, :, 0][self.tracks.tensor(tracks >= 0)])
+        self.normalised = True

@@ -1,0 +1,88 @@
+"""The cascade's settings."""
+
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+
+from simrec import Count, Duration, Settings
+
+from ..shared.neural import NeuralConfig, Schedule
+from ..sona.teacher import TeacherConfig
+
+
+class Sources(Settings):
+    """Candidates taken from each source. 0 leaves a source out."""
+
+    network: Count = Field(80, ge=0, le=8192)
+    """From the candidate network."""
+    neighbours: Count = Field(20, ge=0, le=8192)
+    """Nearest to the listener's last enjoyed plays, in the network's embedding."""
+    favourites: Count = Field(60, ge=0, le=8192)
+    """From the listener's own history."""
+    trending: Count = Field(10, ge=0, le=8192)
+    """Most enjoyed by everyone in the last days."""
+    fresh: Count = Field(10, ge=0, le=8192)
+    """Under a week old, and nearest in content to the listener's last enjoyed plays."""
+
+
+class CascadeConfig(NeuralConfig):
+    PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
+        "workstation": {
+            "width": 128,
+            "hidden": [256, 128, 64],
+            "negatives": 2048,
+            "sources": {"network": 300, "neighbours": 100, "favourites": 100},
+            "shortlist": 250,
+            "training": {"warm_start": 5_000_000, "per_day": 250_000, "batch": 4096, "learning_rate": 0.003},
+        },
+        "paper": {
+            "width": 256,
+            "hidden": [1024, 512, 256],
+            "negatives": 4096,
+            "sources": {"network": 600, "neighbours": 200, "favourites": 100, "trending": 50, "fresh": 50},
+            "shortlist": 400,
+            "training": {
+                "warm_start": 50_000_000,
+                "per_day": 2_000_000,
+                "batch": 8192,
+                "learning_rate": 0.001,
+            },
+        },
+    }
+
+    training: Schedule = Schedule(warm_start=900_000, per_day=45_000, batch=1024)
+    """All three stages, which train on the same batches."""
+    width: Count = Field(48, ge=4, le=4096)
+    """Length of a track's embedding."""
+    history: Count = Field(192, ge=1, le=16_384)
+    """Events whose embeddings the candidate network averages."""
+    negatives: Count = Field(256, ge=1, le=100_000)
+    """Sampled negatives for the candidate network."""
+    log_q: bool = True
+    """Whether sampled scores are corrected for how likely each track was to be drawn."""
+    example_age: bool = True
+    """Whether the network is told how old a training example is. When serving, the age is zero."""
+    listener_cap: Count | None = Field(1000, ge=1)
+    """Most events' worth of weight that one listener has in the network's training. null for no cap."""
+    organic: bool = True
+    """Whether the network and the ranker learn from organic plays too."""
+    sources: Sources = Sources()
+    shortlist: Count = Field(100, ge=1, le=8192)
+    """Candidates that the pre-ranker passes on."""
+    ranker: Literal["mlp", "teacher"] = "mlp"
+    """The last stage: the paper's feed-forward ranker, or Sona's teacher, Cross-ARGUS."""
+    hidden: list[Count] = Field([64, 32], max_length=16)
+    """Widths of the ranker's hidden layers."""
+    pair_features: bool = True
+    """Whether the ranker sees the listener's past with a candidate, its artist and its style."""
+    time_loss: Literal["exact", "paper", "unweighted"] = "exact"
+    """`paper` weights positives by time, which gives odds of E[T]/(1-P); `exact` also counts each
+    positive as a negative, which gives E[T]; `unweighted` ignores time."""
+    time_cap: Duration = Field("2m", gt=0)
+    """Listening time beyond which a play gains no more weight, so that length alone does not win."""
+    enjoy_weight: float = Field(1.0, ge=0)
+    """Weight in the final score of a second head's log-odds that the play is not skipped."""
+    like_weight: float = Field(0.3, ge=0)
+    """Weight in the final score of a third head's log-odds of a like."""
+    teacher: TeacherConfig = TeacherConfig()
+    """Used if `ranker` is `teacher`."""

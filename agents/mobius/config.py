@@ -1,0 +1,60 @@
+"""Mobius's settings."""
+
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+
+from simrec import Count
+
+from ..shared.neural import NeuralConfig, Schedule
+
+
+class MobiusConfig(NeuralConfig):
+    PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
+        "workstation": {
+            "width": 96,
+            "hidden": 256,
+            "history": 512,
+            "training": {"warm_start": 5_000_000, "per_day": 250_000, "batch": 4096, "learning_rate": 0.003},
+        },
+        "paper": {
+            "width": 128,
+            "hidden": 512,
+            "history": 512,
+            "training": {
+                "warm_start": 50_000_000,
+                "per_day": 2_000_000,
+                "batch": 8192,
+                "learning_rate": 0.001,
+            },
+        },
+    }
+
+    training: Schedule = Schedule(warm_start=900_000, per_day=45_000, batch=1024)
+    width: Count = Field(32, ge=4, le=4096)
+    """Length of a track's embedding."""
+    hidden: Count = Field(96, ge=4, le=8192)
+    """Width of each tower's hidden layer."""
+    history: Count = Field(256, ge=1, le=16_384)
+    """Events whose embeddings make the query."""
+    organic: bool = True
+    """Whether organic plays count as clicks."""
+    bad_cases: Literal["active", "random", "none"] = "active"
+    """How irrelevant pairs are drawn for the third class: by predicted click rate, evenly, or not at all."""
+    bad_per_example: Count = Field(2, ge=1, le=64)
+    """Bad cases drawn for each logged example."""
+    cross_join: Count = Field(128, ge=1, le=8192)
+    """Tracks that each query in a batch is paired with."""
+    irrelevant_below: float = Field(0.5, ge=-1, le=1)
+    """Relevance under which the judge calls a pair bad."""
+    relevance_floor: float = Field(0.5, ge=-1, le=1)
+    """Mean relevance that a queue must reach, where its candidates allow. -1 for no floor."""
+    minutes_power: float = Field(0.05, ge=0, le=10)
+    """The business weight is a track's length to this power. 1 ranks by expected minutes."""
+    fresh_boost: float = Field(0.02, ge=0, le=100)
+    """Share by which that weight is raised for tracks under a week old."""
+    retrieval: Literal["auto", "exact", "ann", "opq"] = "auto"
+    """Score every track; search by cosine and then weight; or search compressed vectors with the weight
+    folded in. `auto` is exact up to 50,000 tracks and `opq` beyond."""
+    retrieved: Count = Field(200, ge=1, le=100_000)
+    """Tracks that an approximate index returns for exact rescoring."""

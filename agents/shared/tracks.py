@@ -1,0 +1,136 @@
+"""What an agent knows of each track: its public facts, and counters of how it has been received."""
+
+import numba
+import numpy as np
+import torch
+
+from simrec import DAY, Array, Catalogue, Events, Setup, Training, enjoyed
+
+from .windows import FOLDS, Timelines
+
+STYLE = 16  # dimensions to which content is reduced
+PLAYS, ORGANIC, FINDERS, TRENDING, SURPRISE, LIKES, DISLIKES, RETURNS = range(8)
+COUNTERS = 14
+TREND_HALF_LIFE = 2 * DAY
+
+
+@numba.njit(cache=True, nogil=True)
+def _tally(events: Events, good: Array, lately: Array, order: Array, starts: Array, sums: Array) -> None:
+    """Add up each fold's plays by track. A listener's n-th play of a track counts 1/n, so none dominates."""
+    heard, picked = np.zeros(sums.shape[1], np.int32), np.zeros(sums.shape[1], np.int32)
+    count, successes = np.zeros(2), np.zeros(2)
+    for key in range(len(starts) - 1):
+        rows = order[starts[key] : starts[key + 1]]
+        count[:], successes[:] = 3.0, 2.0
+        for row in rows:
+            count[int(events[row].organic)] += 1
+            successes[int(events[row].organic)] += good[row]
+        for row in rows:
+            event = events[row]
+            heard[event.track] += 1
+            picked[event.track] += event.organic
+            weight, into = 1 / heard[event.track], sums[event.listener % FOLDS, event.track]
+            into[PLAYS] += weight
+            into[TRENDING] += weight * good[row] * lately[row]
+            into[SURPRISE] += weight * (good[row] - successes[int(event.organic)] / count[int(event.organic)])
+            into[LIKES] += event.like
+            into[DISLIKES] += event.dislike
+            if event.organic:
+                into[ORGANIC] += 1 / picked[event.track]
+                into[FINDERS] += heard[event.track] == 1
+                into[RETURNS] += weight if heard[event.track] > 1 else 0.0
+        for row in rows:
+            heard[events[row].track] = picked[events[row].track] = 0
+
+
+def unit(vectors: Array) -> Array:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)
+
+
+def _reception(sums: Array) -> list[Array]:
+    plays = sums[..., PLAYS] + 10
+    return [
+        np.log1p(sums[..., ORGANIC]) / 3,
+        np.log1p(sums[..., FINDERS]) / 3,
+        10 * sums[..., SURPRISE] / plays,
+        10 * (sums[..., LIKES] - sums[..., DISLIKES]) / plays,
+        3 * sums[..., RETURNS] / plays,
+    ]
+
+
+class Tracks:
+    """Tables with a row for each released track, then one of zeros that the padding id -1 lands on."""
+
+    def __init__(self, setup: Setup, counters: bool) -> None:
+        self.setup, self.use_counters = setup, counters
+        self.sums = np.zeros((FOLDS, setup.capacity.tracks, RETURNS + 1), np.float32)
+        content = setup.catalogue.content
+        self.basis = np.zeros((content.shape[1], STYLE), np.float32)
+        directions = np.linalg.eigh(content.T @ content)[1][:, ::-1][:, :STYLE]
+        self.basis[:, : directions.shape[1]] = directions
+        self.catalogue, self.time = setup.catalogue, float(setup.catalogue.released.max())
+        self._describe()
+        self._count()
+
+    def __len__(self) -> int:
+        return len(self.catalogue)
+
+    def admit(self, catalogue: Catalogue) -> bool:
+        """Take in new releases, and say whether there were any."""
+        if len(catalogue) <= len(self.catalogue):
+            return False
+        self.catalogue = catalogue
+        self._describe()
+        self._count()
+        return True
+
+    def learn(self, training: Training, timelines: Timelines) -> None:
+        events, self.time = training.events, training.time
+        self.sums[:] = 0
+        lately = np.exp2(((events["time"] - self.time) / TREND_HALF_LIFE).astype(np.float32))
+        _tally(events, enjoyed(events), lately, timelines.order, timelines.starts, self.sums)
+        self._count()
+
+    def total(self, counter: int) -> Array:
+        return self.sums[:, : len(self), counter].sum(0)
+
+    def tensor(self, values: Array) -> torch.Tensor:
+        return torch.from_numpy(np.ascontiguousarray(values)).to(self.setup.device)
+
+    def _by_artist(self, values: Array) -> Array:
+        """For each track, the sum of `values` [tracks, ...] over its artist's tracks."""
+        artist = torch.tensor(self.catalogue.artist, dtype=torch.long)
+        sums = torch.zeros(self.setup.capacity.artists, *values.shape[1:])
+        return sums.index_add_(0, artist, torch.from_numpy(values))[artist].numpy()
+
+    def _describe(self) -> None:
+        catalogue = self.catalogue
+        content = unit(catalogue.content @ self.basis)
+        # An artist's tracks sound alike, so their mean takes some of the noise out of each.
+        style = unit(content + unit(self._by_artist(content)))
+        length = np.nan_to_num(np.log(catalogue.duration.clip(1) / 200))[:, None]
+        self.style = _padded(style)
+        self.artist, self.released = np.append(catalogue.artist, -1), np.append(catalogue.released, 0)
+        self.facts = self.tensor(_padded(np.hstack([2 * style, 2 * content, length])))
+        self.artist_ids = self.tensor(self.artist.astype(np.int64))
+
+    def _count(self) -> None:
+        """Counters [FOLDS + 1, tracks + 1, COUNTERS]: without each fold, then with every listener."""
+        own = self.sums[:, : len(self)]
+        total = own.sum(0, keepdims=True)
+        sums = np.concatenate([(total - own).clip(np.where(np.arange(8) == SURPRISE, -np.inf, 0)), total])
+        sums[FOLDS] *= (FOLDS - 1) / FOLDS
+        sums = sums.astype(np.float32)
+        artists = self._by_artist(np.ascontiguousarray(sums.swapaxes(0, 1))).swapaxes(0, 1)
+        age = (self.time - self.catalogue.released).clip(0) / DAY
+        columns = [
+            *_reception(sums),
+            *_reception(artists),
+            *(np.log1p(sums[..., counter]) / 3 for counter in (PLAYS, TRENDING)),
+            *(np.broadcast_to(np.exp2(-age / days), sums.shape[:2]) for days in (3, 20)),
+        ]
+        self.counters = self.tensor(_padded(np.stack(columns, -1) * self.use_counters))
+
+
+def _padded(rows: Array) -> Array:
+    return np.concatenate([rows, np.zeros_like(rows[..., :1, :])], axis=-2, dtype=np.float32)

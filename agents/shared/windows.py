@@ -1,0 +1,91 @@
+"""Stretches of listeners' timelines: the one form in which neural agents see events, to train or serve."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from simrec import Array, Catalogue, Events, Requests, Setup, Training, blank, enjoyed
+
+# Listeners fall into folds. A training batch comes from one, and sees track counters made without it.
+FOLDS = 6
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Rows of one listener's consecutive events, padded in front with blank ones.
+
+    The last `queries` events of a row are each predicted from the events before it. When serving there
+    is one, which holds only the request's time and surface.
+    """
+
+    events: Events  # [batch, length]
+    queries: int
+    fold: int = FOLDS  # FOLDS when serving, which stands for every listener
+    listener_events: Array | None = None  # [batch], how many events each listener has in the replay
+
+    @classmethod
+    def of(cls, requests: Requests) -> "Windows":
+        now = blank((len(requests), 1))
+        now["time"][:, 0], now["surface"][:, 0] = requests.time, requests.surface
+        raw = f"V{now.itemsize}"
+        return cls(np.hstack([requests.history.view(raw), now.view(raw)]).view(now.dtype), 1)
+
+    @property
+    def targets(self) -> Events:
+        return self.events[:, -self.queries :]
+
+    @cached_property
+    def enjoyed(self) -> Array:
+        return enjoyed(self.events)
+
+    def last(self, rows: Array | slice = slice(None)) -> "Windows":
+        """Only the last query, of all rows or some."""
+        return replace(self, events=self.events[rows], queries=1, listener_events=None)
+
+    def requests(self, catalogue: Catalogue, setup: Setup) -> Requests:
+        """The last query of each row as a request, for running a serving stage during training."""
+        now, history = self.events[:, -1], self.events[:, :-1]
+        recent = np.ascontiguousarray(history["track"][:, ::-1][:, : setup.no_repeat])
+        return Requests(now["listener"], now["time"], now["surface"], history, recent, catalogue, setup.slate)
+
+    def servable(self, no_repeat: int) -> Array:
+        """Which targets [batch, queries] were enjoyed, and would have passed the repeat filter."""
+        tracks = np.pad(self.events["track"], ((0, 0), (no_repeat, 0)), constant_values=-1)
+        spans = np.lib.stride_tricks.sliding_window_view(tracks, no_repeat + 1, axis=1)[:, -self.queries :]
+        return self.enjoyed[:, -self.queries :] & (spans[..., :-1] != spans[..., -1:]).all(-1)
+
+
+class Timelines:
+    """A training job's events, arranged by fold and listener."""
+
+    def __init__(self, training: Training, listeners: int) -> None:
+        self.events = events = training.events
+        key = events["listener"] % FOLDS * listeners + events["listener"]
+        # Building a sparse matrix is a counting sort.
+        rows = sparse.csr_array(
+            (np.ones(len(key), bool), (key, np.arange(len(key)))), (FOLDS * listeners, len(key))
+        )
+        self.order, self.starts, self.fold_starts = rows.indices, rows.indptr, rows.indptr[::listeners]
+
+    def since(self, time: float) -> Array:
+        """Places in `order` of the events from `time` on."""
+        return np.flatnonzero(self.order >= np.searchsorted(self.events["time"], time))
+
+    def sample(self, rng: np.random.Generator, rows: int, context: int, queries: int, new: Array) -> Windows:
+        """Windows around random events of one fold. Half are around events in `new`, if there are any."""
+        first = rng.choice(new) if len(new) else rng.integers(len(self.order))
+        fold = int(np.searchsorted(self.fold_starts, first, "right")) - 1
+        low, high = self.fold_starts[fold : fold + 2]
+        anchors = rng.integers(low, high, rows)
+        if len(new):
+            anchors[::2] = rng.choice(new[slice(*np.searchsorted(new, [low, high]))], len(anchors[::2]))
+        listener = np.searchsorted(self.starts, anchors, "right") - 1
+        start, end = self.starts[listener], self.starts[listener + 1]
+        stop = np.minimum(np.maximum(anchors + 1 + rng.integers(queries, size=rows), start + queries), end)
+        places = stop[:, None] + np.arange(-context - queries, 0)
+        events = self.events.take(self.order[places.clip(0)])
+        raw = f"V{events.itemsize}"
+        events.view(raw)[places < start[:, None]] = blank(1).view(raw)
+        return Windows(events, queries, fold, end - start)

@@ -1,0 +1,92 @@
+"""Sona's settings."""
+
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+
+from simrec import Count, Duration
+
+from ..shared.neural import NeuralConfig, Schedule
+from .encoder import EncoderConfig
+from .semantic_ids import IdConfig
+from .teacher import TeacherConfig
+
+
+class SonaConfig(NeuralConfig):
+    PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
+        "workstation": {
+            "ids": {"codes": 64},
+            "encoder": {"history": 512, "layers": 4, "width": 128, "compress": True},
+            "teacher": {
+                "encoder": {"history": 512, "layers": 4, "width": 192},
+                "scorer_layers": 2,
+                "pretraining": {"warm_start": 2_000_000, "batch": 4096, "learning_rate": 0.002},
+                "training": {
+                    "warm_start": 4_000_000,
+                    "per_day": 200_000,
+                    "batch": 4096,
+                    "learning_rate": 0.002,
+                },
+            },
+            "decoder_layers": 2,
+            "ranker_layers": 2,
+            "beam": 256,
+            "training": {"warm_start": 4_000_000, "per_day": 200_000, "batch": 4096, "learning_rate": 0.002},
+        },
+        "paper": {
+            "ids": {"codes": 32_000},
+            "encoder": {"history": 8192, "layers": 8, "width": 512, "compress": True},
+            "teacher": {
+                "encoder": {"history": 8192, "layers": 10, "width": 1024},
+                "scorer_layers": 4,
+                "pretraining": {"warm_start": 50_000_000, "batch": 1024, "learning_rate": 0.0003},
+                "training": {
+                    "warm_start": 50_000_000,
+                    "per_day": 2_000_000,
+                    "batch": 1024,
+                    "learning_rate": 0.0003,
+                },
+            },
+            "decoder_layers": 2,
+            "ranker_layers": 4,
+            "beam": 1024,
+            "training": {
+                "warm_start": 50_000_000,
+                "per_day": 2_000_000,
+                "batch": 1024,
+                "learning_rate": 0.0003,
+            },
+        },
+    }
+
+    ids: IdConfig = IdConfig()
+    encoder: EncoderConfig = EncoderConfig()
+    teacher: TeacherConfig = TeacherConfig()
+    training: Schedule = Schedule(warm_start=400_000, per_day=20_000)
+    """The student: encoder, decoder and ranking module together."""
+    decoder_layers: Count = Field(1, ge=1, le=64)
+    """Cross-attention layers of the decoder."""
+    ranker_layers: Count = Field(1, ge=1, le=64)
+    """Cross-attention layers of the ranking module."""
+    ranker: Literal["student", "teacher", "none"] = "student"
+    """What orders the pool: the distilled ranking module, the teacher as a second model, or the beam."""
+    beam: Count = Field(96, ge=1, le=8192)
+    """Width of the beam, and size of the pool, when serving."""
+    training_beam: Count = Field(32, ge=1, le=8192)
+    """The same for the rollouts that the student is distilled on."""
+    rollout_weight: float = Field(1.0, ge=0)
+    """Weight of matching the teacher on the decoder's own rollouts."""
+    impression_weight: float = Field(1.0, ge=0)
+    """Weight of matching the teacher on logged impressions."""
+    distillation: Literal["mae", "mse"] = "mae"
+    """How a miss of the teacher's score is counted."""
+    organic_weight: float = Field(1.0, ge=0)
+    """Weight of an enjoyed organic play as the decoder's target, where a served one has 1. The paper's is 0."""
+    copying: bool = True
+    """Whether the decoder sees how often the listener has played tracks under each next code."""
+    pair_features: bool = True
+    """Whether teacher and student see the listener's past with a candidate, its artist and its style."""
+    fresh_candidates: Count = Field(0, ge=0, le=8192)
+    """Fresh tracks, nearest to the listener's recent plays, added to the pool from outside the generator."""
+    fresh_age: Duration = Field("7d")
+    """Age up to which a track counts as fresh for that."""

@@ -1,0 +1,131 @@
+"""The decoder, which writes a semantic ID one code at a time, and its beam search."""
+
+import math
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from simrec import Array, Events
+
+from ..shared.features import CONTEXT, context_features
+from ..shared.layers import table
+from ..shared.tracks import Tracks
+from ..shared.windows import Windows
+from .attention import Encoding, Reader
+from .semantic_ids import LEVELS
+from .trie import Trie
+
+MAX_PREFIXES = 1 << 18  # rows of a prefix table; larger codebooks share rows
+PICKED, ENJOYED, SKIPPED, RECENT = KINDS = range(4)
+
+
+@numba.njit(cache=True, nogil=True)
+def _plays_under(
+    events: Events, good: Array, node_of: Array, asked: Array, no_repeat: int, out: Array
+) -> None:
+    """For each query's `asked` nodes, count the earlier plays of tracks under it, by kind."""
+    counts = np.zeros((node_of.max() + 2, out.shape[-1]), np.float32)
+    first = events.shape[1] - asked.shape[1]
+    for b in range(len(events)):
+        row = events[b]
+        for at in range(len(row)):
+            if at >= first:
+                for place, node in enumerate(asked[b, at - first]):
+                    for kind in range(out.shape[-1]):
+                        out[b, at - first, place, kind] = counts[node, kind]
+            if row[at].track >= 0:
+                counts[node_of[row[at].track], RECENT] += 1
+            past = at - no_repeat
+            if past >= 0 and row[past].track >= 0:
+                kind = PICKED if row[past].organic else ENJOYED if good[b, past] else SKIPPED
+                counts[node_of[row[past].track], RECENT] -= 1
+                counts[node_of[row[past].track], kind] += 1
+        for at in range(len(row)):
+            counts[node_of[row[at].track]] = 0
+
+
+class PrefixEmbedding(nn.Module):
+    """Each code of a prefix has a vector, and so has each whole prefix."""
+
+    def __init__(self, codes: int, width: int, levels: int) -> None:
+        super().__init__()
+        self.size = codes
+        self.codes = nn.ModuleList(table(codes, width) for _ in range(levels))
+        self.pairs = table(min(codes**2, MAX_PREFIXES), width)
+
+    def forward(self, prefix: Tensor) -> Tensor:
+        total = sum(codes(column) for codes, column in zip(self.codes, prefix.unbind(-1), strict=False))
+        if prefix.shape[-1] > 1:
+            total = total + self.pairs(
+                (prefix[..., 0] * self.size + prefix[..., 1]) % self.pairs.num_embeddings
+            )
+        return total
+
+
+class Decoder(nn.Module):
+    """A token stands for a whole prefix, so tokens need no attention to each other and beams no cache."""
+
+    def __init__(self, tracks: Tracks, codes: int, width: int, layers: int, copying: bool) -> None:
+        super().__init__()
+        self.tracks, self.copying = tracks, copying
+        self.start, self.prefix = (
+            nn.Linear(width + CONTEXT - 1, width),
+            PrefixEmbedding(codes, width, LEVELS - 1),
+        )
+        self.reader = Reader(width, layers)
+        self.heads = nn.ModuleList(nn.Linear(width, codes + len(KINDS)) for _ in range(LEVELS))
+
+    def likelihood(self, windows: Windows, encoding: Encoding, trie: Trie, tracks: Array) -> Tensor:
+        """Log-likelihood [batch, queries, n] of the IDs of `tracks` [batch, queries, n]."""
+        path = np.moveaxis(trie.nodes[tracks], -1, 0)  # [LEVELS, batch, queries, n]
+        parents, start = [np.zeros_like(path[0]), *path[:-1]], self._start(windows, encoding)
+        tokens = [self._token(start, trie, level, parents[level]) for level in range(LEVELS)]
+        total = start.new_zeros(())
+        for level, state in enumerate(self.reader(torch.cat(tokens, 2), encoding).chunk(LEVELS, 2)):
+            children, log_chance = self._choose(windows, state, trie, level, parents[level])
+            place = (children == path[level][..., None]).argmax(-1, keepdims=True)
+            total = total + log_chance.gather(-1, self.tracks.tensor(place))[..., 0]
+        return total
+
+    def search(self, windows: Windows, encoding: Encoding, trie: Trie, beam: int) -> tuple[Array, Array]:
+        """The likeliest IDs [batch, n <= beam] as last-level nodes, and their log-likelihoods.
+
+        A beam with no real ID left to take is -1, with -inf.
+        """
+        start = self._start(windows, encoding)
+        nodes, totals = np.zeros((len(start), 1), np.int64), start.new_zeros(len(start), 1)
+        for level in range(LEVELS):
+            state = self.reader(self._token(start, trie, level, nodes[:, None]), encoding)
+            children, log_chance = self._choose(windows, state, trie, level, nodes[:, None])
+            children = children.reshape(len(start), -1)
+            totals = (totals[..., None] + log_chance[:, 0]).flatten(1)
+            totals = totals.masked_fill(self.tracks.tensor(children < 0), -math.inf)
+            totals, kept = totals.topk(min(beam, totals.shape[1]))
+            nodes = np.take_along_axis(children, kept.cpu().numpy(), 1)
+        return nodes, totals.cpu().numpy()
+
+    def _start(self, windows: Windows, encoding: Encoding) -> Tensor:
+        context = context_features(windows, self.tracks)[..., 1:]
+        return self.start(torch.cat([encoding.summary, context], -1))[:, :, None]
+
+    def _token(self, start: Tensor, trie: Trie, level: int, parents: Array) -> Tensor:
+        if level == 0:
+            return start.expand(*parents.shape, -1)
+        return start + self.prefix(self.tracks.tensor(trie.prefixes[level - 1][parents]))
+
+    def _choose(
+        self, windows: Windows, state: Tensor, trie: Trie, level: int, parents: Array
+    ) -> tuple[Array, Tensor]:
+        """The children [batch, queries, n, m] of `parents` [batch, queries, n] and the log-chance of each."""
+        children, tensor = trie.children[level][parents], self.tracks.tensor
+        by_code, copy_weights = self.heads[level](state).tensor_split([-len(KINDS)], -1)
+        logits = by_code.gather(-1, tensor(trie.prefixes[level][children, level]))
+        if self.copying:
+            counts = np.empty((*children.shape, len(KINDS)), np.float32)
+            asked, node_of = children.reshape(*children.shape[:2], -1), trie.nodes[:, level].copy()
+            out = counts.reshape(*asked.shape, -1)
+            _plays_under(windows.events, windows.enjoyed, node_of, asked, self.tracks.setup.no_repeat, out)
+            logits = logits + (tensor(counts).log1p() * copy_weights[..., None, :]).sum(-1)
+        return children, logits.masked_fill(tensor(children < 0), -1e9).log_softmax(-1)
