@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 REFERENCE_POLICY = {"agent": "radio"}
+TOLERANCE = 0.1  # relative error within which a figure counts as matched
 
 # Named before the default world was fitted. No fit sees these, whether to published figures or to a log.
 HELD_OUT = frozenset(
@@ -54,7 +55,8 @@ def _heard_after(plays: int, real: float) -> Statistic:
 
 
 def _overlap(who: str, real: float) -> Statistic:
-    return Statistic(f"Jaccard overlap of top 50 artists: {who}", "share", real, HETREC, True, 0.3)
+    # Matching the friends' level alone would fit homophily to how few artists there are, so none is fitted.
+    return Statistic(f"Jaccard overlap of top 50 artists: {who}", "share", real, HETREC, True, 0)
 
 
 STATISTICS = {
@@ -76,7 +78,9 @@ STATISTICS = {
     "back_within_a_day": Statistic("Next session within a day", "share", 0.85, ANALYSES, weight=0.5),
     "listens_per_active_day": Statistic("Listens on an active day", "size", 43, ANALYSES),
     "active_share": Statistic("Listeners active on a day", "share", 0.35, ANALYSES, True),
-    "listens_p90_over_median": Statistic("Listens per listener, p90 over median", "size", 4.3, ANALYSES, True),
+    "listens_p90_over_median": Statistic(
+        "Listens per listener, p90 over median", "size", 4.3, ANALYSES, True
+    ),
     "repeat_share": Statistic("Listens that repeat an earlier one", "share", 0.714, ANALYSES, True, 0.5),
     "stop_after_quick_skip": Statistic("Session ends after a play under 10%", "share", 0.033, ANALYSES),
     "stop_after_late_skip": Statistic("Session ends after a later skip", "share"),
@@ -92,7 +96,7 @@ STATISTICS = {
         "Listeners' rates of skips under 30 s, mean", "share", 0.340, DEEZER_2017, weight=0.3
     ),
     "listener_skip_rate_sd": Statistic(
-        "Listeners' rates of skips under 30 s, s.d.", "size", _beta_sd(1.18, 2.29), DEEZER_2017
+        "Listeners' rates of skips under 30 s, s.d.", "size", _beta_sd(1.18, 2.29), DEEZER_2017, weight=0.5
     ),
     "listener_organic_mean": Statistic("Listeners' organic shares, mean", "share"),
     "listener_organic_sd": Statistic("Listeners' organic shares, s.d.", "size"),
@@ -100,8 +104,8 @@ STATISTICS = {
     "heard_after_1": _heard_after(1, 0.745),
     "heard_after_10": _heard_after(10, 0.81),
     "heard_after_50": _heard_after(50, 0.755),
-    "liking_rise": Statistic("Played 30 s, after 10 plays over 1", "size", 1.087, DEEZER_REPEATS, True, 2),
-    "liking_fall": Statistic("Played 30 s, after 50 plays over 10", "size", 0.932, DEEZER_REPEATS, True),
+    "liking_rise": Statistic("Played 30 s, after 10 plays over 1", "size", 1.087, DEEZER_REPEATS, True, 3),
+    "liking_fall": Statistic("Played 30 s, after 50 plays over 10", "size", 0.932, DEEZER_REPEATS, True, 3),
     "relisten_hours_median": Statistic("Hours between relistens, median", "size"),
     "relisten_slope": Statistic("Power-law slope of relisten gaps", "signed", -0.86, RELISTENS, True),
     "friends_median": Statistic("Friends per listener, median", "size", 6, HETREC),

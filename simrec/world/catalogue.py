@@ -6,8 +6,10 @@ import numpy as np
 
 from simrec.agent import Catalogue
 from simrec.events import DAY, Array
+from simrec.world.artists import react
 from simrec.world.compiled import Drawing, generator
 from simrec.world.config import WorldConfig
+from simrec.world.observed import Observed
 from simrec.world.state import ARTIST, STYLE, TRACK
 
 FRIDAY = 4
@@ -40,11 +42,15 @@ def _blend(shared: Array, own: Array, part: float) -> Array:
 class Music:
     """The hidden catalogue. Its arrays have room for every release from `first_day` to before `last_day`."""
 
-    def __init__(self, config: WorldConfig, seed: int, first_day: int, last_day: int) -> None:
+    def __init__(
+        self, config: WorldConfig, seed: int, first_day: int, last_day: int, observed: Observed | None
+    ) -> None:
         self.config, self.seed = config, seed
         self.schedule = {day: self._releases_on(day) for day in range(first_day, last_day)}
         releases = sum(self.schedule.values())
         artists = max(1, round(config.tracks / config.tracks_per_artist))
+        if observed:
+            artists = int(observed.artist.max()) + 1
         self.tracks = np.zeros(config.tracks + releases, TRACK)
         self.content = np.zeros((len(self.tracks), STYLE), np.float32)
         self.artists = np.zeros(artists + releases, ARTIST)
@@ -55,7 +61,10 @@ class Music:
         everyone = self._add_artists(rng, artists)
         makers = rng.permutation(np.concatenate([everyone, self._draw_artists(rng, config.tracks - artists)]))
         span = min(config.tracks / max(config.releases_per_day, 1e-9), OLDEST)
-        self._add_tracks(rng, makers, (first_day - np.ceil(rng.uniform(0, span, config.tracks))) * DAY)
+        released = (first_day - np.ceil(rng.uniform(0, span, config.tracks))) * DAY
+        self._add_tracks(rng, observed.artist if observed else makers, released)
+        if observed:
+            self._adopt(rng, observed)
 
     @property
     def released(self) -> Array:
@@ -69,7 +78,9 @@ class Music:
     def release(self, day: int) -> None:
         """Add the day's new tracks, and age the others."""
         rng, count = generator(self.seed, Drawing.RELEASES, day), self.schedule.get(day, 0)
-        debuts = int(rng.binomial(count, self.config.debut_share))
+        known = self.artists[: self.artist_count]
+        react(self.config, self.seed, day, known, self.released)
+        debuts = count if known["retired"].all() else int(rng.binomial(count, self.config.debut_share))
         makers = np.concatenate([self._draw_artists(rng, count - debuts), self._add_artists(rng, debuts)])
         self._add_tracks(rng, makers, np.full(count, day * DAY))
         age = day - self.released["released"] / DAY
@@ -103,8 +114,21 @@ class Music:
         return int(generator(self.seed, Drawing.SCHEDULE, day).poisson(rate))
 
     def _draw_artists(self, rng: np.random.Generator, count: int) -> Array:
-        output = self.artists["output"][: self.artist_count].astype(float)
-        return rng.choice(self.artist_count, count, p=output / output.sum())
+        known = self.artists[: self.artist_count]
+        output = known["output"].astype(float) * known["drive"] * ~known["retired"]
+        return rng.choice(self.artist_count, count, p=output / output.sum() if count else None)
+
+    def _adopt(self, rng: np.random.Generator, observed: Observed) -> None:
+        """Replace what was drawn with what a log showed. Quality stays hidden, so it is drawn to suit fame."""
+        config, tracks = self.config, self.released
+        self.genre_styles = observed.genre_styles
+        tracks["style"], tracks["fame"], tracks["genre"] = observed.style, observed.fame, observed.genre
+        tracks["quality"] = _blend(observed.fame, tracks["quality"], config.fame_from_quality**2)
+        tracks["duration"] = np.where(observed.duration > 0, observed.duration, tracks["duration"])
+        self.content[: len(tracks)] = scatter(rng, observed.style, config.content_noise)
+        # New releases take after one of the artist's tracks.
+        self.artists["style"][observed.artist] = observed.style
+        self.artists["genre"][observed.artist] = observed.genre
 
     def _add_artists(self, rng: np.random.Generator, count: int) -> Array:
         ids = np.arange(self.artist_count, self.artist_count + count)
@@ -113,7 +137,7 @@ class Music:
         new["genre"] = rng.choice(self.config.genres, count, p=size / size.sum())
         new["style"] = scatter(rng, self.genre_styles[new["genre"]], self.config.artist_spread)
         new["quality"], new["luck"] = rng.standard_normal((2, count))
-        new["output"] = rng.lognormal(0, 0.7, count)
+        new["output"], new["drive"] = rng.lognormal(0, 0.7, count), 1
         self.artist_count += count
         return ids
 

@@ -1,10 +1,11 @@
 """Every parameter of the world, with its unit, its origin and its plausible range."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self, cast
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from simrec.settings import Count, Settings
+from simrec.world.observed import read_observed
 
 MAX_LISTENERS = 10_000_000
 MAX_TRACKS = 10_000_000
@@ -37,6 +38,11 @@ def assumed(unit: str, value: float, low: float, high: float) -> Any:
     return _parameter("assumed", unit, value, low, high)
 
 
+def notes(name: str) -> dict[str, Any]:
+    """A parameter's `origin`, `unit` and `range`. Empty for the sizes, which are the user's choice."""
+    return cast(dict[str, Any], WorldConfig.model_fields[name].json_schema_extra or {})
+
+
 class WorldConfig(Settings):
     """A world. A weight, share or spread of 0 switches its mechanism off."""
 
@@ -47,6 +53,9 @@ class WorldConfig(Settings):
     """Tracks at the start."""
     releases_per_day: float = Field(3.0, ge=0, le=100_000)
     """Mean number of new tracks a day. The real rate is about 0.05% of the catalogue."""
+
+    data: str | None = None
+    """A file from `simrec calibrate --from-data`, with the starting tracks, tastes and friendships."""
 
     # Catalogue
     genres: Count = assumed("count", 24, 12, 48)
@@ -59,13 +68,13 @@ class WorldConfig(Settings):
     """How far a track's style lies from its artist's."""
     content_noise: float = assumed("spread", 0.6, 0.3, 1.0)
     """Length of the noise in a content embedding, where the style it shows has length 1."""
-    fame_spread: float = fitted("spread", 1.7, 0.5, 3.5)
+    fame_spread: float = fitted("spread", 2.41, 0.5, 3.5)
     """Standard deviation of log fame, which sets how often a search turns a track up."""
     fame_from_quality: float = assumed("share", 0.4, 0.1, 0.7)
     """Correlation between log fame and quality."""
     track_seconds: float = fitted("count", 197, 120, 400)
     """Median length of a track."""
-    track_seconds_spread: float = fitted("spread", 0.28, 0.05, 0.6)
+    track_seconds_spread: float = fitted("spread", 0.298, 0.05, 0.6)
     """Standard deviation of the log of track length."""
 
     # Fresh tracks
@@ -79,6 +88,14 @@ class WorldConfig(Settings):
     """Extra chance that a search turns a track up on the day of its release, as a multiple."""
     fresh_half_life: float = assumed("days", 14, 5, 45)
     """Time in which appeal and visibility from freshness halve."""
+
+    # Artists
+    artist_encouragement: float = assumed("spread", 0.0, 0.0, 1.0)
+    """An artist's share of the releases goes with their recent plays to this power."""
+    artist_conformity: float = assumed("share", 0.0, 0.0, 0.05)
+    """Daily step of an unheard artist's style toward what is played in their genre."""
+    artist_quitting: float = assumed("share", 0.0, 0.0, 0.02)
+    """Daily chance that an unheard artist stops releasing. It falls to none at the mean number of plays."""
 
     # Taste
     taste_weight: float = assumed("weight", 3.0, 2.0, 4.0)
@@ -97,12 +114,14 @@ class WorldConfig(Settings):
     """Step that the nearest interest takes toward a track, per unit of utility enjoyed."""
 
     # Novelty and familiarity
-    novelty: float = fitted("weight", 0.3, 0.0, 1.5)
+    novelty: float = fitted("weight", 0.523, 0.0, 1.5)
     """Mean utility of a track being unheard. Appetites run from none to twice this."""
-    familiarity: float = fitted("weight", 0.6, 0.0, 2.0)
+    familiarity: float = fitted("weight", 1.4, 0.0, 2.5)
     """Utility of a track at the peak of its familiarity."""
     familiarity_peak: float = assumed("count", 8, 4, 15)
     """Remembered plays at which familiarity peaks."""
+    tedium: float = fitted("weight", 3.12, 0.0, 6.0)
+    """Utility that a track loses in the end, as its remembered plays pass the peak and go on growing."""
     memory_half_life: float = assumed("days", 60, 20, 180)
     """Time in which the remembered count of plays halves."""
     satiation: float = assumed("weight", 1.2, 0.6, 2.0)
@@ -123,7 +142,7 @@ class WorldConfig(Settings):
     """Log-odds of being inattentive added on a smart speaker."""
     work_background: float = assumed("weight", 0.5, 0.0, 1.0)
     """Log-odds of being inattentive added from 9:00 to 17:00."""
-    organic_focus: float = fitted("log-odds", 1.5, -1.0, 5.0)
+    organic_focus: float = assumed("log-odds", 1.5, 0.5, 3.0)
     """Log-odds of being attentive added while the listener picks the music."""
     attention_turnover: float = assumed("share", 0.1, 0.03, 0.25)
     """Chance after each play that attention is drawn anew."""
@@ -131,23 +150,23 @@ class WorldConfig(Settings):
     """Rate of waking per play, for each unit of disutility recently sat through."""
 
     # Reactions
-    skip_bias: float = fitted("log-odds", 0.6, -4.0, 5.0)
+    skip_bias: float = fitted("log-odds", 1.83, -4.0, 5.0)
     """Log-odds that an attentive listener skips a track of utility 0."""
     skip_slope: float = assumed("weight", 1.2, 0.8, 1.8)
     """Fall in the log-odds of a skip per unit of utility."""
-    skip_spread: float = fitted("spread", 1.1, 0.0, 3.0)
+    skip_spread: float = fitted("spread", 2.19, 0.0, 3.0)
     """Standard deviation across listeners of the log-odds of a skip."""
-    skip_momentum: float = fitted("weight", 1.8, 0.0, 5.0)
+    skip_momentum: float = fitted("weight", 1.84, 0.0, 5.0)
     """Log-odds of a skip added at the end of a long run of skips."""
-    organic_hunting: float = fitted("log-odds", 0.5, -2.0, 4.0)
+    organic_hunting: float = fitted("log-odds", 1.26, -2.0, 4.0)
     """Log-odds of a skip added while the listener picks the music."""
-    early_skip_bias: float = fitted("log-odds", 0.7, -3.0, 4.0)
+    early_skip_bias: float = fitted("log-odds", 0.732, -3.0, 4.0)
     """Log-odds that a skip of a track of utility 0 comes in its first tenth."""
-    late_skip_shape: float = fitted("weight", 1.0, 0.3, 3.0)
+    late_skip_shape: float = fitted("weight", 1.19, 0.3, 3.0)
     """Skew of where later skips fall: 1 is even, and more is nearer the start."""
-    like_bias: float = fitted("log-odds", -4.4, -9.0, 0.0)
+    like_bias: float = fitted("log-odds", -4.54, -9.0, 0.0)
     """Log-odds that an attentive listener likes a track of utility 0."""
-    dislike_bias: float = fitted("log-odds", -4.9, -9.0, 0.0)
+    dislike_bias: float = fitted("log-odds", -5.05, -9.0, 0.0)
     """Log-odds that a skipped track of utility 0 is disliked."""
     rating_slope: float = assumed("weight", 1.0, 0.5, 1.5)
     """Rise in the log-odds of a like, and fall in those of a dislike, per unit of utility."""
@@ -155,27 +174,29 @@ class WorldConfig(Settings):
     """Standard deviation across listeners of the log-odds of rating at all."""
 
     # Sessions
-    stop_bias: float = fitted("log-odds", -2.2, -5.0, 1.0)
+    stop_bias: float = fitted("log-odds", -2.33, -5.0, 1.0)
     """Log-odds that a session ends after a play, while the listener feels neutral."""
-    stop_spread: float = fitted("spread", 0.7, 0.0, 2.0)
+    stop_spread: float = fitted("spread", 0.665, 0.0, 2.0)
     """Standard deviation across sessions of the log-odds of ending."""
-    stop_hunting: float = fitted("weight", 0.6, 0.0, 3.0)
+    stop_hunting: float = fitted("weight", 0.535, 0.0, 3.0)
     """Log-odds of ending taken off after a skip in the first tenth of a track."""
+    stop_midway: float = fitted("log-odds", 0.632, -1.5, 2.0)
+    """Log-odds of ending added after a track left later than that, but before its end."""
     stop_satisfaction: float = assumed("weight", 0.25, 0.0, 0.5)
     """Log-odds of ending taken off per unit of recent utility."""
     stop_familiarity: float = assumed("weight", 0.1, 0.0, 0.3)
     """Log-odds of ending taken off after a familiar track."""
-    gap_hours: float = fitted("hours", 7.0, 1.0, 200.0)
+    gap_hours: float = fitted("hours", 14.8, 1.0, 200.0)
     """Median time from one session to the next, for the median listener while they feel neutral."""
-    gap_spread: float = fitted("spread", 1.2, 0.3, 2.5)
+    gap_spread: float = assumed("spread", 1.2, 0.6, 2.0)
     """Standard deviation of the log of one listener's gaps."""
-    break_chance: float = fitted("share", 0.08, 0.0, 0.4)
+    break_chance: float = fitted("share", 0.0942, 0.0, 0.4)
     """Chance that the median listener takes a long break after a session."""
-    break_days: float = fitted("days", 20, 2, 90)
+    break_days: float = fitted("days", 15.6, 2, 90)
     """Mean length of a break."""
-    activity_spread: float = fitted("spread", 0.9, 0.0, 2.0)
+    activity_spread: float = fitted("spread", 1.57, 0.0, 2.0)
     """Standard deviation across listeners of the log of how often they come."""
-    daily_rhythm: float = fitted("ratio", 7.0, 1.0, 30.0)
+    daily_rhythm: float = fitted("ratio", 8.68, 1.0, 30.0)
     """Rate at which sessions start in the busiest hour, over that in the quietest."""
     weekend_lift: float = assumed("share", 0.1, 0.0, 0.25)
     """Extra sessions on Friday and Saturday."""
@@ -193,15 +214,15 @@ class WorldConfig(Settings):
     """Listeners who join each day, as a share of those at the start."""
 
     # Organic listening
-    organic_share: float = fitted("share", 0.5, 0.02, 0.98)
+    organic_share: float = fitted("share", 0.521, 0.02, 0.98)
     """Chance that the median listener picks the music, each time they decide."""
-    organic_spread: float = assumed("spread", 1.0, 0.5, 1.5)
+    organic_spread: float = assumed("spread", 1.0, 0.3, 2.0)
     """Standard deviation across listeners of the log-odds of picking the music."""
     switch_rate: float = assumed("share", 0.04, 0.01, 0.1)
     """Chance per play of deciding again between picking and recommendations."""
-    library_share: float = fitted("share", 0.5, 0.0, 0.95)
+    library_share: float = fitted("share", 0.302, 0.0, 0.95)
     """Share of picks taken from the tracks that the listener has enjoyed."""
-    library_recency: float = fitted("weight", 2.0, 1.0, 6.0)
+    library_recency: float = assumed("weight", 2.0, 1.0, 5.0)
     """Lean of those picks toward the recently enjoyed: 1 is none."""
     chart_share: float = assumed("share", 0.15, 0.05, 0.3)
     """Share of the other picks taken from the chart, for the average listener."""
@@ -213,9 +234,18 @@ class WorldConfig(Settings):
     """Tracks that a listener weighs before picking the best of them."""
 
     # Friends
-    friends_mean: float = fitted("weight", 13.4, 0.0, 60.0)
+    friends_mean: float = fitted("weight", 16.1, 0.0, 60.0)
     """Mean number of friends."""
-    friends_spread: float = fitted("spread", 1.27, 0.0, 2.0)
+    friends_spread: float = fitted("spread", 1.52, 0.0, 2.0)
     """Standard deviation of the log of the expected number of friends."""
-    homophily: float = fitted("share", 0.6, 0.0, 1.0)
+    homophily: float = assumed("share", 0.6, 0.3, 0.9)
     """Share of friendships made among listeners with the same main genre."""
+
+    @model_validator(mode="after")
+    def _agrees_with_its_data(self) -> Self:
+        if self.data:
+            observed = read_observed(self.data)
+            for name, count in (("tracks", len(observed.style)), ("genres", len(observed.genre_styles))):
+                if getattr(self, name) != count:
+                    raise ValueError(f"its data has {count} {name}, so '{name}' must be {count} too")
+        return self

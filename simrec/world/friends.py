@@ -7,10 +7,23 @@ from scipy import sparse
 from simrec.events import Array
 from simrec.world.compiled import Drawing, generator
 from simrec.world.config import WorldConfig
+from simrec.world.observed import Observed
 
 
-def draw_friends(config: WorldConfig, seed: int, main_genre: Array) -> sparse.csr_array:
-    """The adjacency matrix of one Chung-Lu graph within each genre's listeners, and one across everybody."""
+def draw_friends(
+    config: WorldConfig, seed: int, main_genre: Array, observed: Observed | None
+) -> sparse.csr_array:
+    """The adjacency matrix: of the friendships in the data if it has any, and else of drawn ones."""
+    known = observed.friends if observed else np.zeros((0, 2), int)
+    one, other = (
+        known[known.max(1) < config.listeners] if len(known) else _pairs(config, seed, main_genre)
+    ).T
+    links = sparse.csr_array((np.ones(len(one), bool), (one, other)), shape=(len(main_genre),) * 2)
+    return links + links.T
+
+
+def _pairs(config: WorldConfig, seed: int, main_genre: Array) -> Array:
+    """One Chung-Lu graph within each genre's listeners, and one across everybody."""
     rng, count = generator(seed, Drawing.FRIENDS), len(main_genre)
     sociability = rng.lognormal(0, config.friends_spread, count)
     degree = config.friends_mean * sociability / sociability.mean()
@@ -20,6 +33,4 @@ def draw_friends(config: WorldConfig, seed: int, main_genre: Array) -> sparse.cs
         expected = (share * degree[members]).tolist()
         graph = nx.expected_degree_graph(expected, seed=int(rng.integers(2**32)), selfloops=False)
         pairs.append(members[np.array(graph.edges, dtype=int).reshape(-1, 2)])
-    one, other = np.concatenate(pairs).T
-    links = sparse.csr_array((np.ones(len(one), bool), (one, other)), shape=(count, count))
-    return links + links.T
+    return np.concatenate(pairs)

@@ -7,6 +7,7 @@ from simrec.events import DAY, Array
 from simrec.world.catalogue import Music, poisson_ceiling, scatter
 from simrec.world.compiled import Drawing, generator
 from simrec.world.config import WorldConfig
+from simrec.world.observed import Observed
 from simrec.world.state import FOLLOWS, INTERESTS, LISTENER
 
 INTEREST_SPREAD = 0.3  # how far an interest lies from the track that sparked it
@@ -18,7 +19,15 @@ def most_listeners(config: WorldConfig, days: int) -> int:
     return config.listeners + poisson_ceiling(config.newcomers_per_day * config.listeners * days)
 
 
-def draw_listeners(config: WorldConfig, seed: int, music: Music, first_day: int, last_day: int) -> Array:
+def _nearest_of(tracks: Array, people: Array, music: Music) -> Array:
+    """For each interest, the one of `tracks` [listeners, INTERESTS, n] that is nearest in style."""
+    fit = np.einsum("lind,lid->lin", music.tracks["style"][tracks], people["interests"])
+    return np.take_along_axis(tracks, fit.argmax(-1)[..., None], -1)[..., 0]
+
+
+def draw_listeners(
+    config: WorldConfig, seed: int, music: Music, first_day: int, last_day: int, observed: Observed | None
+) -> Array:
     arrivals = generator(seed, Drawing.NEWCOMERS)
     newcomers = arrivals.poisson(config.newcomers_per_day * config.listeners * (last_day - first_day))
     count = config.listeners + newcomers
@@ -46,6 +55,10 @@ def draw_listeners(config: WorldConfig, seed: int, music: Music, first_day: int,
     )
     sparks = np.take_along_axis(heard, pull.argmax(-1)[..., None], -1)[..., 0]
     people["interests"] = scatter(rng, music.tracks["style"][sparks], INTEREST_SPREAD)
+    if observed:
+        # Listeners beyond those in the data take after them in turn.
+        people["interests"] = observed.interests[np.arange(count) % len(observed.interests)]
+        sparks = _nearest_of(rng.integers(music.track_count, size=(count, INTERESTS, 64)), people, music)
     people["follows"] = music.tracks["artist"][sparks][:, np.arange(FOLLOWS) % INTERESTS]
     weights = -np.sort(-rng.dirichlet(np.full(INTERESTS, 2.0), count))
     people["mood_odds"] = np.cumsum(weights, axis=1)

@@ -93,6 +93,7 @@ def stops(p: Record, me: Record, luck: Any, played: float, unheard: bool) -> boo
         p.stop_bias
         + me.hurry
         - p.stop_hunting * (played < EARLY)
+        + p.stop_midway * (EARLY <= played < 1.0)
         - p.stop_satisfaction * me.enjoyment
         - p.stop_familiarity * (not unheard)
     )

@@ -47,6 +47,8 @@ ARTIST = np.dtype(
         ("quality", "f4"),
         ("luck", "f4"),  # the part of fame that quality does not explain
         ("output", "f4"),  # weight in the draw of who releases next
+        ("drive", "f4"),  # multiplies that weight, as the artist reacts to being heard
+        ("retired", "?"),
         ("genre", "i4"),
         ("first", "i4"),  # their tracks are discography[first:last], oldest first
         ("last", "i4"),

@@ -9,6 +9,8 @@ from simrec.world.compiled import For, mechanism, mix, normal
 from simrec.world.memory import days_since, recall, remembered_plays
 from simrec.world.state import INTERESTS, RECENT_ARTISTS, STYLE, Record
 
+TEDIUM_SPAN = 4.0  # multiples of the peak's plays, past the peak, at which half of the tedium has set in
+
 
 @mechanism
 def similarity(me: Record, interest: int, style: Array) -> float:
@@ -32,7 +34,7 @@ def match(p: Record, me: Record, style: Array) -> float:
 
 @mechanism
 def exposure_effect(p: Record, me: Record, slot: int) -> float:
-    """Novelty, then familiarity that rises and falls with repeats, less satiation from the last one."""
+    """Novelty, then familiarity that peaks and turns to tedium, less satiation from the last play."""
     if slot < 0:
         return p.novelty * me.curiosity
     plays = remembered_plays(p, me, slot)
@@ -40,6 +42,7 @@ def exposure_effect(p: Record, me: Record, slot: int) -> float:
     return (
         p.novelty * me.curiosity * max(1.0 - plays, 0.0)
         + p.familiarity * ripeness * math.exp(1.0 - ripeness)
+        - p.tedium * (1.0 - 1.0 / (1.0 + (max(ripeness - 1.0, 0.0) / TEDIUM_SPAN) ** 2))
         - p.satiation * math.exp2(-24.0 * days_since(me, slot) / p.satiation_half_life)
     )
 

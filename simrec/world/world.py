@@ -8,6 +8,7 @@ from simrec.world import kernel
 from simrec.world.catalogue import Music
 from simrec.world.config import WorldConfig
 from simrec.world.friends import draw_friends
+from simrec.world.observed import read_observed
 from simrec.world.population import draw_listeners
 from simrec.world.sessions import weekly_rhythm
 from simrec.world.state import CHART, FELT, PARAMETERS, SLOT, WAITING, Scene
@@ -29,11 +30,12 @@ class World:
             self.parameters[name] = getattr(config, name)
         self.parameters["seed"] = np.random.SeedSequence(seed).generate_state(1, np.uint64)
 
-        self.music = Music(config, seed, first_day, last_day)
-        self.listeners = draw_listeners(config, seed, self.music, first_day, last_day)
+        observed = read_observed(config.data) if config.data else None
+        self.music = Music(config, seed, first_day, last_day, observed)
+        self.listeners = draw_listeners(config, seed, self.music, first_day, last_day, observed)
         self.queues = np.zeros((len(self.listeners), 0), SLOT)
         main_genre = (self.listeners["interests"][:, 0] @ self.music.genre_styles.T).argmax(1)
-        self.friends = draw_friends(config, seed, main_genre)
+        self.friends = draw_friends(config, seed, main_genre, observed)
         self.rhythm = weekly_rhythm(config)
         kernel.first_visits(self.parameters, self.listeners, self.rhythm, first_day * DAY)
         self.begin_day(first_day)
@@ -72,7 +74,7 @@ class World:
 
         Returns their events, the hidden side of those events, and who now waits for a queue.
         """
-        events, felt, left = [], [], who
+        events, felt, left = list[Events](), list[Array](), who
         while not events or len(left):
             room = min(32 * len(left) + 32, MAX_BUFFER)
             new, hidden = np.zeros(room, EVENT), np.zeros(room, FELT)
