@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+Folder = Annotated[Path | None, typer.Option(help="A new or empty folder. By default runs/NAME-N.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="Processes to use. By default one per core.")]
 Device = Annotated[str, typer.Option(help="Where the neural agents run: cpu or cuda.")]
 Overrides = Annotated[
@@ -38,6 +40,12 @@ def _settings(items: list[str] | None) -> dict[str, object]:
     return {key: parse_yaml(text, f"--set {key}")[0] for key, text in _pairs(items, "--set").items()}
 
 
+def _working(label: str) -> AbstractContextManager[object]:
+    from rich.console import Console
+
+    return Console(stderr=True).status(label)
+
+
 def _say(lines: Iterable[str]) -> None:
     typer.echo("\n".join(lines))
 
@@ -45,7 +53,7 @@ def _say(lines: Iterable[str]) -> None:
 @app.command()
 def run(
     scenario: Annotated[str, typer.Argument(help="A YAML file, or a name from `simrec list`.")],
-    out: Annotated[Path | None, typer.Option(help="A new or empty folder. By default runs/NAME-N.")] = None,
+    out: Folder = None,
     quick: Annotated[bool, typer.Option("--quick", help="Shrink the study to a preview.")] = False,
     seeds: Annotated[int | None, typer.Option(min=1, help="Number of seeds.")] = None,
     overrides: Overrides = None,
@@ -86,6 +94,79 @@ def report(folder: Annotated[Path, typer.Argument(help="A run folder.")]) -> Non
     study = load(folder)
     write_report(study)
     print_study(study)
+
+
+@app.command()
+def validate(
+    scenario: Annotated[str | None, typer.Argument(help="Whose world to check, if not the default.")] = None,
+    out: Folder = None,
+    workers: Workers = None,
+) -> None:
+    """Set a world's statistics beside published ones from real listening."""
+    from simrec.data.validate import validate
+
+    with _working("Simulating"):
+        result = validate(scenario, out, workers)
+    _say(result.lines())
+
+
+@app.command("import")
+def import_(
+    log: Annotated[Path, typer.Argument(help="A CSV, TSV or Parquet file, or a data set's folder.")],
+    out: Annotated[Path, typer.Option(help="The Parquet file to write.")],
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="ROLE=NAME", help="Name a column, as in listener=userId.")
+    ] = None,
+    date_format: Annotated[
+        str | None, typer.Option(help="A strptime format, or a unit: s, ms, us, ns or excel.")
+    ] = None,
+) -> None:
+    """Turn a real log into simrec's event table."""
+    from simrec.data.importing import import_log
+
+    with _working("Importing"):
+        result = import_log(log, out, _pairs(column, "--column"), date_format=date_format)
+    _say(result.lines())
+
+
+@app.command()
+def calibrate(
+    events: EventsFile,
+    out: Annotated[Path, typer.Option(help="The world file to write.")],
+    from_data: Annotated[
+        bool, typer.Option("--from-data", help="Take the catalogue, tastes and friendships from the log too.")
+    ] = False,
+    workers: Workers = None,
+) -> None:
+    """Fit a world to an imported log, and check it on a later period."""
+    from simrec.data.calibrate import calibrate
+
+    with _working("Fitting, which takes a few minutes"):
+        result = calibrate(events, out, from_data, workers)
+    _say(result.lines())
+
+
+@app.command()
+def evaluate(
+    events: EventsFile,
+    more_agents: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    agent: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME...", help="By default popular, itemknn, als, cascade and sona."),
+    ] = None,
+    out: Folder = None,
+    seeds: Annotated[int, typer.Option(min=1, help="Number of seeds for the initial weights.")] = 3,
+    overrides: Overrides = None,
+    workers: Workers = None,
+    device: Device = "cpu",
+) -> None:
+    """Train agents on the start of an imported log and score them on its end."""
+    from simrec.data.evaluate import DEFAULT_AGENTS, evaluate
+
+    names, settings = [*(agent or []), *(more_agents or [])] or DEFAULT_AGENTS, _settings(overrides)
+    with _working("Training and scoring"):
+        result = evaluate(events, names, out, seeds=seeds, overrides=settings, workers=workers, device=device)
+    _say(result.lines())
 
 
 def main() -> None:

@@ -51,4 +51,4 @@ def best(scores: Array, candidates: Array | None, recent: Array, tracks: int, co
         return _highest(scores, count)
     scores[~allowed(candidates.astype(np.int64), recent, tracks)] = -np.inf
     columns = _highest(scores, count)
-    return np.where(columns >= 0, np.take_along_axis(candidates, columns, 1), -1)
+    return np.take_along_axis(np.hstack([candidates, np.full((len(candidates), 1), -1)]), columns, 1)

@@ -11,7 +11,6 @@ from typing import Any
 import pandas as pd
 
 from simrec.errors import InputError
-from simrec.report.page import write_report
 from simrec.scenario import Scenario
 from simrec.scenario_file import ScenarioSource, dump_scenario, read_scenario
 from simrec.study.folder import Study, claim
@@ -67,6 +66,9 @@ def run(
     finished = _collect(study, folder, outcomes, {"device": device, "seconds": time.perf_counter() - started})
     finished.save()
     if report:
+        # Plotting takes a second or two to load, which a run without a report should not pay.
+        from simrec.report.page import write_report
+
         write_report(finished)
     return finished
 
@@ -75,6 +77,8 @@ def _preview(scenario: Scenario) -> dict[str, Any]:
     world = scenario.world
     sizes = scenario.model_dump() | {"world.listeners": world.listeners, "world.tracks": world.tracks}
     smaller: dict[str, Any] = {key: min(sizes[key], size) for key, size in QUICK.items()}
+    if world.data:
+        smaller["world.tracks"] = world.tracks
     return smaller | {
         "world.releases_per_day": world.releases_per_day * smaller["world.tracks"] / world.tracks,
         "service.budget": scenario.service.budget * QUICK_BUDGET,

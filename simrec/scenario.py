@@ -7,7 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from simrec.agent import find_agent
 from simrec.errors import nearest
-from simrec.events import DAY, MINUTE
+from simrec.events import DAY, HOUR, MINUTE
 from simrec.metric_names import METRICS
 from simrec.settings import Count, Duration, Settings
 from simrec.world.config import WorldConfig
@@ -15,6 +15,7 @@ from simrec.world.config import WorldConfig
 FORMAT = 1
 MAX_DAYS = 3650
 MAX_SEEDS = 10_000
+MAX_NO_REPEAT = 4096
 
 Cadence = Annotated[Duration, Field(ge=MINUTE)]
 
@@ -22,17 +23,17 @@ Cadence = Annotated[Duration, Field(ge=MINUTE)]
 class Pipeline(Settings):
     """How events become served weights."""
 
-    attribution: Duration = Field("15m")
+    attribution: Duration = 15 * MINUTE
     """Time for which an event waits for its feedback before it can be trained on."""
-    train_every: Cadence = Field("6h")
+    train_every: Cadence = 6 * HOUR
     """Time between training jobs. The training budget is set per day, in the agent's settings."""
-    training_time: Duration = Field("25m")
+    training_time: Duration = 25 * MINUTE
     """Median time from the start of a job to its weights being served."""
     training_jitter: float = Field(0.2, ge=0, le=2)
     """Standard deviation of the log of that time."""
-    teacher_every: Cadence = Field("24h")
+    teacher_every: Cadence = DAY
     """Time between refreshes of a teacher model."""
-    replay: Cadence = Field("28d")
+    replay: Cadence = 28 * DAY
     """Age beyond which events are no longer trained on."""
     budget: float = Field(1.0, gt=0, le=1000)
     """Multiplies every training budget in the agent's settings."""
@@ -43,7 +44,7 @@ class Service(Pipeline):
 
     slate: Count = Field(10, ge=1, le=1000)
     """Tracks in a queue."""
-    no_repeat: Count = Field(40, ge=0, le=4096)
+    no_repeat: Count = Field(40, ge=0, le=MAX_NO_REPEAT)
     """A listener's last plays that agents don't serve again."""
 
 
@@ -100,7 +101,7 @@ class Primary(Settings):
 class Scenario(Settings):
     """A study. It is data, and never runs code."""
 
-    format: Literal[1] = Field(FORMAT)
+    format: Literal[1] = 1
     """Version of this file's format."""
     name: str = Field("study", min_length=1, max_length=200)
     """Names the run folder and heads the report."""
@@ -119,7 +120,7 @@ class Scenario(Settings):
     primary: Primary = Primary()
     world: WorldConfig = WorldConfig()
     service: Service = Service()
-    incumbent: Policy = Field({"agent": "radio"})
+    incumbent: Policy = Field(default_factory=lambda: Policy(agent="radio"))
     """Who serves during the warm-up."""
     arms: dict[str, Arm] = Field(min_length=1, max_length=100)
     """The arms by name. The first is the control."""

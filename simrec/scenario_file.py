@@ -83,6 +83,8 @@ def _include_world(content: dict[str, Any], places: dict[Key, str], folder: Path
         raise InputError(f"{path}: not a world file, which has the keys 'format' and 'world'.")
     if stored["format"] != str(FORMAT):
         raise InputError(f"{path}: this simrec reads format {FORMAT}, not {stored['format']}.")
+    if data := stored["world"].get("data"):
+        stored["world"]["data"] = str((path.parent / str(data)).resolve())
     content["world"] = stored["world"] | world
     places |= {key: place for key, place in stored_places.items() if key not in places}
 

@@ -37,8 +37,8 @@ def _read_duration(value: Any) -> float:
     parts = re.fullmatch(r"(\d+(?:\.\d+)?) ?([wdhms])", str(value).strip().lower())
     if parts:
         return float(round(float(parts[1]) * _UNITS[parts[2]]))
-    if value in (0, "0"):
-        return 0.0
+    if value == "0" or (isinstance(value, int | float) and 0 <= value < 1e12):
+        return float(round(float(value)))
     raise ValueError("should be a number and one of the units s, m, h, d and w, such as 10m or 24h")
 
 
@@ -51,4 +51,4 @@ Count = Annotated[int, BeforeValidator(_read_exponent)]
 """A whole number, which may be typed as 10000, 10_000 or 1e4."""
 
 Duration = Annotated[float, BeforeValidator(_read_duration), PlainSerializer(_write_duration)]
-"""Typed with a unit, as in 10m or 24h, and held in whole seconds."""
+"""Typed with a unit, as in 10m or 24h, and held in whole seconds. Python may give the seconds."""

@@ -13,11 +13,11 @@ from .matrix import MatrixAgent, MatrixConfig
 
 
 class ALSConfig(MatrixConfig):
-    factors: Count = Field(32, ge=1, le=1024)
+    factors: Count = Field(128, ge=1, le=1024)
     """Length of a listener's or a track's vector."""
     regularization: float = Field(30.0, gt=0)
     """L2 penalty on those vectors."""
-    confidence: float = Field(5.0, gt=0)
+    confidence: float = Field(15.0, gt=0)
     """Confidence gained per unit of a listener's weight for a track."""
     warm_start: Count = Field(15, ge=1)
     """Sweeps over the matrix before the agent first serves."""
@@ -28,7 +28,7 @@ class ALSConfig(MatrixConfig):
 class ALS(MatrixAgent):
     Config = ALSConfig
     config: ALSConfig
-    cost = 4
+    cost = 12
 
     def __init__(self, config: ALSConfig, setup: Setup) -> None:
         super().__init__(config, setup)

@@ -11,18 +11,22 @@ from .matrix import MatrixAgent, MatrixConfig
 
 
 class ItemKNNConfig(MatrixConfig):
-    neighbours: Count = Field(50, ge=1, le=10_000)
+    neighbours: Count = Field(400, ge=1, le=10_000)
     """Neighbours kept for each track, itself included."""
-    shrinkage: float = Field(10.0, ge=0)
+    shrinkage: float = Field(3.0, ge=0)
     """Added to each track's squared length in the cosine, which discounts thin evidence."""
     activity_discount: float = Field(0.5, ge=0, le=2)
     """A listener's row is divided by its length to this power, so that heavy listeners count less."""
+    session_boost: float = Field(18.0, ge=0)
+    """Extra weight, as a multiple, of a play just before the request."""
+    damping: float = Field(0.75, gt=0, le=1)
+    """Power to which a listener's summed weight for a track is raised."""
 
 
 class ItemKNN(MatrixAgent):
     Config = ItemKNNConfig
     config: ItemKNNConfig
-    cost = 4
+    cost = 15
 
     def __init__(self, config: ItemKNNConfig, setup: Setup) -> None:
         super().__init__(config, setup)

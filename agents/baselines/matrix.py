@@ -4,25 +4,38 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from simrec import DAY, Agent, Array, Count, Duration, Events, Requests, Settings, Setup, Training, enjoyed
+from simrec import (
+    DAY,
+    HOUR,
+    Agent,
+    Array,
+    Count,
+    Duration,
+    Events,
+    Requests,
+    Settings,
+    Setup,
+    Training,
+    enjoyed,
+)
 
 from ..shared.signals import Popularity
 
 
 class MatrixConfig(Settings):
-    history: Count = Field(512, ge=1, le=8192)
+    history: Count = Field(1024, ge=1, le=8192)
     """A listener's last events from which their scores are worked out, at the time of the request."""
-    recommended_weight: float = Field(0.3, ge=0)
-    """Weight of an enjoyed recommended play, where an enjoyed organic one has 1."""
+    recommended_weight: float = Field(0.03, ge=0)
+    """Weight of an enjoyed recommended play, where an organic one has 1. In a log with none, it is 1."""
     like_weight: float = Field(2.0, ge=0)
     """Weight added by a like."""
     skip_weight: float = Field(0.3, ge=0)
     """Weight taken off by a skip."""
     session_boost: float = Field(2.0, ge=0)
     """Extra weight, as a multiple, of a play just before the request."""
-    session_half_life: Duration = Field("1h", gt=0)
+    session_half_life: Duration = Field(HOUR, gt=0)
     """Time in which that extra weight halves."""
-    damping: float = Field(0.5, gt=0, le=1)
+    damping: float = Field(1.0, gt=0, le=1)
     """Power to which a listener's summed weight for a track is raised."""
 
 
@@ -35,6 +48,7 @@ class MatrixAgent(Agent):
         super().__init__(config, setup)
         self.history = config.history
         self.popularity = Popularity(setup.capacity.tracks, 7 * DAY)
+        self.recommended_weight = 1.0
 
     def affinity(self, tastes: sparse.csr_matrix) -> Array:
         """Scores [rows, capacity] for rows like those of `matrix`."""
@@ -48,6 +62,8 @@ class MatrixAgent(Agent):
 
     def learn(self, training: Training) -> None:
         self.popularity.update(training)
+        if training.new_events["organic"].any():
+            self.recommended_weight = self.config.recommended_weight
 
     def serve(self, requests: Requests) -> Array:
         return requests.best(self._scores(requests))
@@ -69,7 +85,7 @@ class MatrixAgent(Agent):
     def _weights(self, events: Events) -> Array:
         config = self.config
         positive = (
-            np.where(events["organic"], 1, config.recommended_weight) + config.like_weight * events["like"]
+            np.where(events["organic"], 1, self.recommended_weight) + config.like_weight * events["like"]
         )
         return np.where(enjoyed(events), positive, -config.skip_weight)
 

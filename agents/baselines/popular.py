@@ -3,13 +3,13 @@
 import numpy as np
 from pydantic import Field
 
-from simrec import Agent, Array, Duration, Requests, Settings, Setup, Training
+from simrec import DAY, Agent, Array, Duration, Requests, Settings, Setup, Training
 
 from ..shared.signals import Popularity
 
 
 class PopularConfig(Settings):
-    half_life: Duration = Field("7d", gt=0)
+    half_life: Duration = Field(7 * DAY, gt=0)
     """Age at which a play counts half."""
 
 

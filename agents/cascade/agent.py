@@ -55,7 +55,7 @@ class Cascade(Neural):
         loss = self.network.loss(queries, windows, self.rng)
         if not self.teacher:
             features = self._features(windows, queries.detach(), windows.targets["track"][..., None])[:, :, 0]
-            loss = loss + self.ranker.loss(features, windows.targets, windows.enjoyed[:, -windows.queries :])
+            loss = loss + self.ranker.loss(features, windows)
 
         few, query = windows.last(slice(IMITATED)), queries.detach()[:IMITATED, -1]
         with torch.no_grad():

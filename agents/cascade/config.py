@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from simrec import Count, Duration, Settings
+from simrec import MINUTE, Count, Duration, Settings
 
 from ..shared.neural import NeuralConfig, Schedule
 from ..sona.teacher import TeacherConfig
@@ -50,7 +50,7 @@ class CascadeConfig(NeuralConfig):
         },
     }
 
-    training: Schedule = Schedule(warm_start=900_000, per_day=45_000, batch=1024)
+    training: Schedule = Schedule(warm_start=360_000, per_day=18_000, batch=1024)
     """All three stages, which train on the same batches."""
     width: Count = Field(48, ge=4, le=4096)
     """Length of a track's embedding."""
@@ -78,7 +78,7 @@ class CascadeConfig(NeuralConfig):
     time_loss: Literal["exact", "paper", "unweighted"] = "exact"
     """`paper` weights positives by time, which gives odds of E[T]/(1-P); `exact` also counts each
     positive as a negative, which gives E[T]; `unweighted` ignores time."""
-    time_cap: Duration = Field("2m", gt=0)
+    time_cap: Duration = Field(2 * MINUTE, gt=0)
     """Listening time beyond which a play gains no more weight, so that length alone does not win."""
     enjoy_weight: float = Field(1.0, ge=0)
     """Weight in the final score of a second head's log-odds that the play is not skipped."""

@@ -15,7 +15,7 @@ class PreRanker(nn.Module):
         self.origin = nn.Linear(sources + 1, 1)
 
     def forward(self, query: Tensor, tracks: Tensor, origin: Tensor) -> Tensor:
-        """Scores [batch, n] from the network's `query` [batch, width] and `track`'s outputs [batch, n, WIDTH].
+        """Scores [batch, n] from `query` [batch, width] and `track`'s outputs [batch, n, WIDTH].
 
         `origin` holds each candidate's standing in each source, and the network's score.
         """

@@ -9,6 +9,7 @@ from torch import Tensor
 from simrec import DAY, Array, Requests, Setup, Training
 
 from ..shared.neural import Neural
+from ..shared.sources import favourites
 from ..shared.windows import FOLDS, Timelines, Windows
 from .config import MobiusConfig
 from .judge import relevance
@@ -62,31 +63,35 @@ class Mobius(Neural):
         targets, tensor = windows.targets, self.tracks.tensor
         used = (targets["track"] >= 0) & (self.config.organic | ~targets["organic"])
         queries = self.towers.queries(windows)[tensor(used)]  # [examples, classes, width]
+        habits = self.towers.habits(windows)[tensor(used)]
         logits = (queries * self.towers.tracks(targets["track"][used], windows.fold)).sum(-1)
-        labels = np.where(windows.enjoyed[:, -windows.queries :], CLICK, UNCLICK)[used]
+        logits = logits + habits
+        logits = logits + self.towers.repeats(windows, targets["track"][..., None])[:, :, 0][tensor(used)]
+        labels = np.where(windows.finished[:, -windows.queries :], CLICK, UNCLICK)[used]
         total = torch.nn.functional.cross_entropy(logits, tensor(labels), reduction="sum")
         if self.config.bad_cases != "none" and used.any():
-            total = total + self._bad_case_loss(windows, used, queries)
+            total = total + self._bad_case_loss(windows, used, queries, habits)
         return total / max(len(labels), 1)
 
-    def _bad_case_loss(self, windows: Windows, used: Array, queries: Tensor) -> Tensor:
+    def _bad_case_loss(self, windows: Windows, used: Array, queries: Tensor, habits: Tensor) -> Tensor:
         """Pair every query with tracks from the batch and the catalogue, and draw among the irrelevant."""
         config, tensor = self.config, self.tracks.tensor
         joined = self.rng.choice(windows.targets["track"][used], config.cross_join)
-        joined[1::2] = self.rng.integers(len(self.tracks), size=config.cross_join // 2)
+        unplayed = round(config.cross_join * config.catalogue_share)
+        joined[:unplayed] = self.rng.integers(len(self.tracks), size=unplayed)
         vectors = self.towers.tracks(joined, windows.fold)
         with torch.no_grad():
             judged = relevance(windows, joined[None], self.tracks)[tensor(used)]
             chances = (judged < config.irrelevant_below).float()
             if config.bad_cases == "active":
-                chances *= log_click(cross_logits(queries, vectors)).exp() + 1e-9
+                chances *= log_click(cross_logits(queries, vectors, habits)).exp() + 1e-9
             cumulative = chances.cumsum(1)
             draws = tensor(self.rng.random((len(queries), config.bad_per_example), np.float32))
             drawn = torch.searchsorted(cumulative, draws * cumulative[:, -1:], right=True).clamp(
                 max=len(joined) - 1
             )
         chosen = torch.nn.functional.embedding(drawn, vectors.flatten(1)).unflatten(-1, vectors.shape[1:])
-        losses = -(queries[:, None] * chosen).sum(-1).log_softmax(-1)[..., BAD]
+        losses = -((queries[:, None] * chosen).sum(-1) + habits[:, None]).log_softmax(-1)[..., BAD]
         return (losses * (cumulative[:, -1:] > 0)).sum()
 
     def index(self) -> None:
@@ -104,40 +109,45 @@ class Mobius(Neural):
             self.search.fill(vectors, log_weight)
 
     def rank(self, requests: Requests, windows: Windows) -> dict[str, Array]:
-        queries, count = self.towers.queries(windows)[:, 0], SPARES * requests.slate
+        queries, habits = self.towers.queries(windows)[:, 0], self.towers.habits(windows)[:, 0]
+        count = SPARES * requests.slate
         if self.search is None:
-            candidates = self._exact(requests, queries, count)
+            found = self._exact(requests, queries, habits, count)
         else:
-            wanted = self.config.retrieved + requests.recent.shape[1]
-            found = self.search.search(queries.cpu().numpy(), wanted)
-            candidates = requests.best(self._weighted(queries, found).cpu().numpy(), found, count)
-            self._audit(requests, queries, candidates)
-        scores = self._weighted(queries, candidates).cpu().numpy()
+            found = self.search.search(
+                queries.cpu().numpy(), self.config.retrieved + requests.recent.shape[1]
+            )
+            self._audit(requests, queries, habits, found)
+        if self.config.repeats:
+            found = np.hstack([found, favourites(requests, self.config.repeats)])
+        candidates = requests.best(np.zeros(found.shape), found, found.shape[1])
+        weights = self.log_weight[self.tracks.tensor(candidates)]
+        scores = (self._log_click(windows, queries, candidates) + weights).cpu().numpy()
         relevant = relevance(windows, candidates, self.tracks)[:, 0].cpu().numpy()
         queues = above_floor(requests, candidates, scores, relevant, self.config.relevance_floor)
         return {"sources": candidates, "ranker": queues}
 
     def scores(self, windows: Windows, candidates: Array) -> Tensor:
         """The predicted click rate alone, which is what the paper's AUC is of."""
-        return self._log_click(self.towers.queries(windows)[:, 0], candidates)
+        return self._log_click(windows, self.towers.queries(windows)[:, 0], candidates)
 
     def diagnostics(self) -> dict[str, float]:
         return super().diagnostics() | ({"index_bytes": self.search.bytes()} if self.search else {})
 
-    def _log_click(self, queries: Tensor, candidates: Array) -> Tensor:
-        return log_click(
-            (queries[:, None] * self.vectors[self.tracks.tensor(candidates)]).sum(-1).movedim(-1, 0)
+    def _log_click(self, windows: Windows, queries: Tensor, candidates: Array) -> Tensor:
+        logits = (queries[:, None] * self.vectors[self.tracks.tensor(candidates)]).sum(-1)
+        logits = (
+            logits + self.towers.habits(windows) + self.towers.repeats(windows, candidates[:, None])[:, 0]
         )
+        return log_click(logits.movedim(-1, 0))
 
-    def _weighted(self, queries: Tensor, candidates: Array) -> Tensor:
-        return self._log_click(queries, candidates) + self.log_weight[self.tracks.tensor(candidates)]
-
-    def _exact(self, requests: Requests, queries: Tensor, count: int) -> Array:
-        scores = log_click(cross_logits(queries, self.vectors)) + self.log_weight
+    def _exact(self, requests: Requests, queries: Tensor, habits: Tensor, count: int) -> Array:
+        scores = log_click(cross_logits(queries, self.vectors, habits)) + self.log_weight
         return requests.best(scores.cpu().numpy(), count=count)
 
-    def _audit(self, requests: Requests, queries: Tensor, candidates: Array) -> None:
+    def _audit(self, requests: Requests, queries: Tensor, habits: Tensor, candidates: Array) -> None:
         rows = requests.sample(AUDITED)
         if len(rows):
-            best = self._exact(requests.take(rows), queries[self.tracks.tensor(rows)], requests.slate)
+            some = self.tracks.tensor(rows)
+            best = self._exact(requests.take(rows), queries[some], habits[some], requests.slate)
             self.note("index_recall", (best[:, :, None] == candidates[rows, None]).any(2)[best >= 0])

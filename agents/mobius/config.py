@@ -30,26 +30,30 @@ class MobiusConfig(NeuralConfig):
         },
     }
 
-    training: Schedule = Schedule(warm_start=900_000, per_day=45_000, batch=1024)
-    width: Count = Field(32, ge=4, le=4096)
+    training: Schedule = Schedule(warm_start=360_000, per_day=18_000, batch=1024, learning_rate=0.008)
+    width: Count = Field(48, ge=4, le=4096)
     """Length of a track's embedding."""
     hidden: Count = Field(96, ge=4, le=8192)
     """Width of each tower's hidden layer."""
-    history: Count = Field(256, ge=1, le=16_384)
+    history: Count = Field(512, ge=1, le=16_384)
     """Events whose embeddings make the query."""
     organic: bool = True
     """Whether organic plays count as clicks."""
+    repeats: Count = Field(100, ge=0, le=8192)
+    """Tracks from the listener's history that are scored too, with a term for their past. 0 for no term."""
     bad_cases: Literal["active", "random", "none"] = "active"
     """How irrelevant pairs are drawn for the third class: by predicted click rate, evenly, or not at all."""
-    bad_per_example: Count = Field(2, ge=1, le=64)
+    bad_per_example: Count = Field(1, ge=1, le=64)
     """Bad cases drawn for each logged example."""
     cross_join: Count = Field(128, ge=1, le=8192)
     """Tracks that each query in a batch is paired with."""
-    irrelevant_below: float = Field(0.5, ge=-1, le=1)
+    catalogue_share: float = Field(0.75, ge=0, le=1)
+    """Share of those drawn from the whole catalogue. The paper draws all from the batch."""
+    irrelevant_below: float = Field(0.6, ge=-1, le=1)
     """Relevance under which the judge calls a pair bad."""
     relevance_floor: float = Field(0.5, ge=-1, le=1)
     """Mean relevance that a queue must reach, where its candidates allow. -1 for no floor."""
-    minutes_power: float = Field(0.05, ge=0, le=10)
+    minutes_power: float = Field(0.02, ge=0, le=10)
     """The business weight is a track's length to this power. 1 ranks by expected minutes."""
     fresh_boost: float = Field(0.02, ge=0, le=100)
     """Share by which that weight is raised for tracks under a week old."""

@@ -26,10 +26,10 @@ class Index:
         keys = self._keys(vectors, log_weight)
         sample, width = keys[:: -(-len(keys) // MAX_TRAINING)], keys.shape[1]
         if kind == "ann":
-            self.index = faiss.index_factory(
-                width, f"IVF{int(len(sample) ** 0.5)},Flat", faiss.METRIC_INNER_PRODUCT
-            )
-            self.index.nprobe, self.index.cp.min_points_per_centroid = int(PROBED * self.index.nlist) + 1, 1
+            lists = int(len(sample) ** 0.5)
+            inverted = faiss.IndexIVFFlat(faiss.IndexFlatIP(width), width, lists, faiss.METRIC_INNER_PRODUCT)
+            inverted.nprobe, inverted.cp.min_points_per_centroid = int(PROBED * lists) + 1, 1
+            self.index: faiss.Index = inverted
         else:
             # 16 centroids a subspace train in a moment, and faiss scans them with SIMD look-ups.
             codes = faiss.IndexPQFastScan(width, 2 * SUBSPACES, 4, faiss.METRIC_INNER_PRODUCT)
@@ -49,7 +49,7 @@ class Index:
 
     def search(self, queries: Array, count: int) -> Array:
         """Track ids [batch, count], padded with -1, for `queries` [batch, classes, width]."""
-        signs = np.float32([1] + [-1 / (queries.shape[1] - 1)] * (queries.shape[1] - 1))
+        signs = np.array([1] + [-1 / (queries.shape[1] - 1)] * (queries.shape[1] - 1), np.float32)
         return self.index.search(self._keys(queries * signs[:, None], np.ones(len(queries))), count)[1]
 
     def bytes(self) -> int:

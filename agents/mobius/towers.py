@@ -7,6 +7,8 @@ from torch import Tensor, nn
 
 from simrec import Array
 
+from ..shared.context import CONTEXT
+from ..shared.features import OWN_PAST, pair_features
 from ..shared.layers import QueryTower, TrackEmbedding, mlp
 from ..shared.tracks import Tracks
 from ..shared.windows import Windows
@@ -23,6 +25,25 @@ class Towers(nn.Module):
         self.embedding, out = TrackEmbedding(tracks, config.width), self.classes * WIDTH
         self.query_tower = QueryTower(self.embedding, config.history, config.hidden, out)
         self.track_tower, self.shortcut = mlp(config.width, config.hidden, out), nn.Linear(config.width, out)
+        self.habit = mlp(CONTEXT, WIDTH, 1)
+        self.own_past = mlp(OWN_PAST.stop - OWN_PAST.start, WIDTH, self.classes)
+
+    def habits(self, windows: Windows) -> Tensor:
+        """Logits [batch, queries, classes] for skipping that is no track's fault.
+
+        People skip in runs, and skip their own picks more. Left to the towers, that would count against hits.
+        """
+        context = self.embedding.tracks.tensor(windows.behaviour.context)
+        return nn.functional.pad(self.habit(context), (UNCLICK, self.classes - UNCLICK - 1))
+
+    def repeats(self, windows: Windows, candidates: Array) -> Tensor:
+        """Logits [batch, queries, n, classes] from the listener's past with each track. Zero if unheard.
+
+        It is a sparse part of the inner product: 32 dense numbers can't say which tracks someone knows.
+        """
+        tracks = self.embedding.tracks
+        past = tracks.tensor(pair_features(windows, candidates, tracks)[..., OWN_PAST])
+        return self.own_past(past) * past[..., :1] * bool(self.config.repeats)
 
     def queries(self, windows: Windows) -> Tensor:
         """[batch, queries, classes, WIDTH]"""
@@ -36,9 +57,9 @@ class Towers(nn.Module):
         return (self.track_tower(embedded) + self.shortcut(embedded)).unflatten(-1, (-1, WIDTH))
 
 
-def cross_logits(queries: Tensor, tracks: Tensor) -> Tensor:
+def cross_logits(queries: Tensor, tracks: Tensor, habits: Tensor) -> Tensor:
     """[classes, queries, tracks] for every pair of `queries` and `tracks`, both [n, classes, WIDTH]."""
-    return torch.bmm(queries.transpose(0, 1), tracks.permute(1, 2, 0))
+    return torch.baddbmm(habits.T[..., None], queries.transpose(0, 1), tracks.permute(1, 2, 0))
 
 
 def log_click(logits: Tensor) -> Tensor:

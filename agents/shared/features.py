@@ -1,168 +1,159 @@
-"""Features of a query's context, and of the listener's past with a candidate, its artist and its style.
+"""Features of the listener's past with a candidate, its artist, its genre and its style.
 
-Each is worked out from the events before its query alone.
+Each is worked out from the events before its query alone. As a row of events is read, they go into two
+bags: one with a place for each distinct track, and one with a place for each play of this session.
 """
 
 import math
 
-import numba
 import numpy as np
 import torch
 
-from simrec import DAY, HOUR, MINUTE, Array, Events
+from simrec import DAY, HOUR, Array, Events
 
+from .compiled import compiled
+from .context import CONTEXT
 from .tracks import COUNTERS, STYLE, Tracks
 from .windows import Windows
 
-SESSION_GAP = 30 * MINUTE
-CONTEXT = 12  # the first says whether the query's own play was organic
-LIKENESSES = 4  # the same track, the same artist, a close style, a similar style
-SIGNALS = 4  # any play, an organic one, how much better than usual it went, a like
-PAIR = 2 * LIKENESSES * SIGNALS + 6
+# Rows of a bag. The first STYLE hold each place's style. Ids are exact in float32 up to 16 million.
+TRACK, ARTIST, GENRE, PLAYS, PICKS, SURPRISE, LIKES, COSINE, LIKENESS = range(STYLE, STYLE + 9)
+# Columns of the record of one distinct track.
+N, PICKED, FOUND, TOTAL, LAST, LIKED, HEARD_AT = range(7)
+
+LIKENESSES = 5  # the same artist, the same genre, and a style that is close, similar or at any angle
+PER_BAG = 4 * LIKENESSES
+OWN_PAST = slice(2 * PER_BAG, 2 * PER_BAG + 12)  # with the track itself; the first is 1 if it was heard
+PAIR = OWN_PAST.stop + 2
 FEATURES = CONTEXT + PAIR + COUNTERS + 1
-
-_compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
-
-
-@_compiled
-def _starts_session(row: Events, at: int) -> bool:
-    return at == 0 or row[at - 1].track < 0 or row[at].time - row[at - 1].time > SESSION_GAP
+ZERO, ONE = np.float32(0), np.float32(1)
 
 
-@_compiled
-def _context(events: Events, good: Array, out: Array) -> None:
-    first = events.shape[1] - out.shape[1]
-    for b in range(len(events)):
-        row, plays, successes = events[b], np.full(2, 3.0), np.full(2, 2.0)
-        likes = in_session = 0.0
-        last = fast = slow = 0.0
-        for at in range(len(row)):
-            event, mode = row[at], int(row[at].organic)
-            if _starts_session(row, at):
-                in_session = last = fast = 0.0
-            if at >= first and not math.isnan(event.time):
-                hour, into = 2 * math.pi * (event.time % DAY) / DAY, out[b, at - first]
-                into[0], into[1], into[2], into[3] = mode, event.surface == 1, math.sin(hour), math.cos(hour)
-                into[4], into[5] = successes[0] / plays[0] - 0.6, successes[1] / plays[1] - 0.6
-                into[6], into[7], into[8] = last, fast, slow
-                into[9], into[10] = math.log1p(in_session) / 3, math.log(plays.sum()) / 3 - 1.5
-                into[11] = math.log((likes + 1) / (plays.sum() + 50)) / 2 + 2
-            if event.track >= 0:
-                last = good[b, at] - 0.6
-                fast, slow = fast + 0.35 * (last - fast), slow + 0.08 * (last - slow)
-                plays[mode] += 1
-                successes[mode] += good[b, at]
-                likes, in_session = likes + event.like, in_session + 1
+@compiled
+def _put(bag: Array, place: int, track: int, facts: Array) -> None:
+    for row in range(PLAYS):
+        bag[row, place] = facts[track, row]
+    for row in range(PLAYS, COSINE):
+        bag[row, place] = 0
 
 
-@_compiled
-def _signals(row: Events, good: Array, out: Array) -> None:
-    plays, successes = np.full(2, 3.0), np.full(2, 2.0)
-    for at in range(len(row)):
-        event, mode, real = row[at], int(row[at].organic), row[at].track >= 0
-        out[0, at], out[1, at], out[3, at] = real, event.organic, event.like
-        out[2, at] = real * (good[at] - successes[mode] / plays[mode] - event.dislike)
-        plays[mode] += real
-        successes[mode] += good[at]
-
-
-@_compiled
-def _likeness(
-    track: int, artist: int, style: Array, tracks: Array, artists: Array, styles: Array, out: Array
-) -> None:
-    for at in range(len(tracks)):
-        cosine = np.float32(0)
-        for d in range(STYLE):
-            cosine += style[d] * styles[d, at]
-        similar = max(cosine, np.float32(0)) ** 3
-        out[0, at], out[1, at] = tracks[at] == track, artists[at] == artist
-        other = np.float32(1) - out[0, at]
-        out[1, at] *= other
-        out[2, at], out[3, at] = other * similar**3, other * similar
-
-
-@_compiled
-def _weigh(likeness: Array, signals: Array, start: int, stop: int, out: Array) -> None:
-    """Four features for each kind of likeness, from the events `start` to `stop`."""
-    plays, organic, surprise, likes = (
-        signals[0, start:stop],
-        signals[1, start:stop],
-        signals[2, start:stop],
-        signals[3, start:stop],
-    )
+@compiled
+def _weigh(bag: Array, size: int, totals: Array, it: Array, out: Array) -> None:
+    """For each kind of likeness to the track `it`: how much was played and picked, and how it went."""
+    cosine, like = bag[COSINE], bag[LIKENESS]
+    for at in range(size):
+        cosine[at] = 0
+    for d in range(STYLE):
+        row, own = bag[d], it[d]
+        for at in range(size):
+            cosine[at] += own * row[at]
+    tracks, plays, picks, surprise, likes = bag[TRACK], bag[PLAYS], bag[PICKS], bag[SURPRISE], bag[LIKES]
     for kind in range(LIKENESSES):
-        like = likeness[kind, start:stop]
-        n = picks = better = liked = all_plays = all_picks = np.float32(0)
-        for at in range(len(like)):
-            n += like[at] * plays[at]
-            picks += like[at] * organic[at]
-            better += like[at] * surprise[at]
-            liked += like[at] * likes[at]
-            all_plays += plays[at]
-            all_picks += organic[at]
-        # Plays of one track matter as a count, and the wider kinds as a share of the listener's plays.
-        out[4 * kind] = np.sqrt(n / 4) if kind == 0 else 3 * np.sqrt(n / (all_plays + 3))
-        out[4 * kind + 1] = np.sqrt(picks / 4) if kind == 0 else 3 * np.sqrt(picks / (all_picks + 3))
-        out[4 * kind + 2] = 3 * better / (n + 4)
-        out[4 * kind + 3] = np.sqrt(liked) if kind == 0 else 3 * np.sqrt(liked / (n + 10))
+        if kind < 2:
+            row, own = bag[ARTIST + kind], it[ARTIST + kind]
+            for at in range(size):
+                like[at] = ONE if row[at] == own else ZERO
+        else:
+            for at in range(size):
+                cube = max(cosine[at], ZERO) * cosine[at] * cosine[at]
+                like[at] = cube * cube * cube if kind == 2 else cube if kind == 3 else cosine[at]
+        n = picked = better = liked = ZERO
+        own = it[TRACK]
+        for at in range(size):
+            weight = like[at] if tracks[at] != own else ZERO
+            n += abs(weight) * plays[at]
+            picked += weight * picks[at]
+            better += weight * surprise[at]
+            liked += weight * likes[at]
+        out[4 * kind] = 2 * math.sqrt(n / (totals[0] + 3))
+        out[4 * kind + 1] = math.copysign(3 * math.sqrt(abs(picked) / (totals[1] + 1)), picked)
+        out[4 * kind + 2] = 3 * better / (n + 4) * (1 + (n / 16) ** 0.25)
+        out[4 * kind + 3] = math.copysign(2 * math.sqrt(abs(liked) / (totals[2] + 2)), liked)
 
 
-@_compiled
+@compiled
+def _own_past(record: Array, time: float, all_picks: float, out: Array) -> None:
+    n, hours = record[N], (time - record[HEARD_AT]) / HOUR
+    out[0], out[1], out[2] = 1, 2 * n / (n + 5), 3 * n / (n + 40)
+    out[3], out[4] = math.log(1 + record[PICKED]) / 2, 5 * math.sqrt(record[PICKED] / (all_picks + 10))
+    out[5], out[6], out[7], out[8] = record[FOUND], 3 * record[TOTAL] / (n + 3), record[LAST], record[LIKED]
+    out[9], out[10], out[11] = 2 * math.exp(-hours / 6), 2 * math.exp(-hours / 24), math.exp(-hours / 120)
+
+
+@compiled
 def _pairs(
-    events: Events, good: Array, candidates: Array, artist: Array, style: Array, released: Array, out: Array
+    events: Events,
+    surprise: Array,
+    opens: Array,
+    candidates: Array,
+    facts: Array,
+    released: Array,
+    out: Array,
 ) -> None:
     length, first = events.shape[1], events.shape[1] - candidates.shape[1]
-    tracks, artists = np.empty(length, np.int32), np.empty(length, np.int32)
-    styles, signals = np.empty((STYLE, length), np.float32), np.empty((SIGNALS, length), np.float32)
-    likeness, half = np.empty((LIKENESSES, length), np.float32), LIKENESSES * SIGNALS
+    bags, totals = np.zeros((2, LIKENESS + 1, length), np.float32), np.zeros((2, 3))
+    records, place_of = np.zeros((length, HEARD_AT + 1)), np.zeros(len(facts), np.int32)  # places from 1
     for b in range(len(events)):
-        row, session = events[b], 0
-        _signals(row, good[b], signals)
+        distinct = in_session = 0
         for at in range(length):
-            tracks[at], artists[at] = row[at].track, artist[row[at].track]
-            for d in range(STYLE):
-                styles[d, at] = style[row[at].track, d]
-        for cut in range(length):
-            session = cut if _starts_session(row, cut) else session
-            for c in range(candidates.shape[2] if cut >= first and not math.isnan(row[cut].time) else 0):
-                track, into = candidates[b, cut - first, c], out[b, cut - first, c]
+            event = events[b, at]
+            for bag in range(0 if at == 0 else 1 if opens[b, at] else 2, 2):
+                totals[bag, 0] = totals[bag, 1] = totals[bag, 2] = in_session = 0
+            for c in range(candidates.shape[2] if at >= first and not math.isnan(event.time) else 0):
+                track, into = candidates[b, at - first, c], out[b, at - first, c]
                 if track < 0:
                     continue
-                _likeness(track, artist[track], style[track], tracks[:cut], artists, styles, likeness)
-                _weigh(likeness, signals, 0, cut, into)
-                _weigh(likeness, signals, session, cut, into[half:])
-                into[-6] = 2.0 ** -(max(row[cut].time - released[track], 0.0) / (10 * DAY))
-                into[-5] = likeness[1, max(session, cut - 8) : cut].sum() / 2
-                if into[0] > 0:
-                    at = cut - 1
-                    while tracks[at] != track:
-                        at -= 1
-                    hours = (row[cut].time - row[at].time) / HOUR
-                    into[-4], into[-3], into[-2], into[-1] = (
-                        1,
-                        signals[2, at],
-                        2 ** -(hours / 6),
-                        2 ** -(hours / 48),
-                    )
+                _weigh(bags[0], distinct, totals[0], facts[track], into)
+                _weigh(bags[1], in_session, totals[1], facts[track], into[PER_BAG:])
+                if place_of[track]:
+                    _own_past(records[place_of[track] - 1], event.time, totals[0, 1], into[2 * PER_BAG :])
+                into[PAIR - 2] = math.exp(-max(event.time - released[track], 0.0) / (14 * DAY))
+                for place in range(max(in_session - 8, 0), in_session):
+                    into[PAIR - 1] += (bags[1, ARTIST, place] == facts[track, ARTIST]) / 2
+            if event.track < 0:
+                continue
+            if not place_of[event.track]:
+                _put(bags[0], distinct, event.track, facts)
+                for column in range(HEARD_AT):
+                    records[distinct, column] = event.organic if column == FOUND else 0
+                distinct += 1
+                place_of[event.track] = distinct
+            _put(bags[1], in_session, event.track, facts)
+            record = records[place_of[event.track] - 1]
+            record[N] += 1
+            record[PICKED] += event.organic
+            record[TOTAL] += surprise[b, at]
+            record[LIKED] += event.like - event.dislike
+            record[LAST], record[HEARD_AT] = surprise[b, at], event.time
+            for bag in range(2):
+                # Repeats of a track say less and less about others, and picking a hit says little.
+                place, weight = (in_session, 1.0) if bag else (place_of[event.track] - 1, record[N] ** -0.5)
+                pick = event.organic * facts[event.track, PLAYS] * weight / math.sqrt(record[N])
+                bags[bag, PLAYS, place] += weight
+                bags[bag, PICKS, place] += pick
+                bags[bag, SURPRISE, place] += weight * surprise[b, at]
+                bags[bag, LIKES, place] += event.like
+                totals[bag, 0] += weight
+                totals[bag, 1] += pick
+                totals[bag, 2] += event.like
+            in_session += 1
+        for place in range(distinct):
+            place_of[int(bags[0, TRACK, place])] = 0
 
 
-def context_features(windows: Windows, tracks: Tracks) -> torch.Tensor:
-    """[batch, queries, CONTEXT]"""
-    out = np.zeros((len(windows.events), windows.queries, CONTEXT), np.float32)
-    _context(windows.events, windows.enjoyed, out)
-    return tracks.tensor(out)
+def pair_features(windows: Windows, candidates: Array, tracks: Tracks) -> Array:
+    """[batch, queries, n, PAIR] for `candidates` [batch, queries, n]."""
+    out, behaviour = np.zeros((*candidates.shape, PAIR), np.float32), windows.behaviour
+    ids = np.ascontiguousarray(candidates, np.int64)
+    _pairs(windows.events, behaviour.surprise, behaviour.opens, ids, tracks.identity, tracks.released, out)
+    return out
 
 
 def candidate_features(windows: Windows, candidates: Array, tracks: Tracks, pairs: bool) -> torch.Tensor:
-    """[batch, queries, n, FEATURES] for `candidates` [batch, queries, n]. Without `pairs`, those are zeros."""
-    candidates = np.ascontiguousarray(candidates, np.int64)
-    pair = np.zeros((*candidates.shape, PAIR), np.float32)
-    if pairs:
-        _pairs(
-            windows.events, windows.enjoyed, candidates, tracks.artist, tracks.style, tracks.released, pair
-        )
-    ids = tracks.tensor(candidates)
-    context = context_features(windows, tracks)[:, :, None].expand(*candidates.shape, CONTEXT)
+    """[batch, queries, n, FEATURES]: the context, the pair features or zeros, the counters and the length."""
+    shape, ids = candidates.shape, tracks.tensor(candidates.astype(np.int64))
+    pair = pair_features(windows, candidates, tracks) if pairs else np.zeros((*shape, PAIR), np.float32)
+    context = tracks.tensor(windows.behaviour.context)[:, :, None].expand(*shape, CONTEXT)
     return torch.cat(
         [context, tracks.tensor(pair), tracks.counters[windows.fold, ids], tracks.facts[ids, -1:]], -1
     )

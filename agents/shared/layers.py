@@ -1,20 +1,24 @@
 """Layers that more than one agent uses."""
 
+from itertools import pairwise
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from simrec import Array
 
-from .features import CONTEXT, SESSION_GAP, context_features
+from .context import CONTEXT
 from .tracks import COUNTERS, PLAYS, Tracks
 from .windows import Windows
+
+SESSION_SPAN = 32  # events of a session that a query looks back over
 
 
 def mlp(*sizes: int) -> nn.Sequential:
     """Linear layers of these sizes, with ReLU between them."""
     layers: list[nn.Module] = []
-    for inputs, outputs in zip(sizes, sizes[1:], strict=False):
+    for inputs, outputs in pairwise(sizes):
         layers += [nn.Linear(inputs, outputs), nn.ReLU(inplace=True)]
     return nn.Sequential(*layers[:-1])
 
@@ -29,7 +33,7 @@ def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
 
 
 class TrackEmbedding(nn.Module):
-    """A track's own vector and its artist's, plus a map of its content and counters for when those are new."""
+    """A track's own vector and its artist's, plus a map of its content and counters for new ones."""
 
     def __init__(self, tracks: Tracks, width: int) -> None:
         super().__init__()
@@ -48,13 +52,19 @@ class TrackEmbedding(nn.Module):
         return nn.functional.embedding(tracks.tensor(places), vectors)
 
 
+def _means(weights: Tensor, vectors: Tensor) -> Tensor:
+    """[batch, queries, pools, width] from `weights` [batch, queries, pools, length] of any sign."""
+    sums = (weights.flatten(1, 2) @ vectors).unflatten(1, weights.shape[1:3])
+    return sums * (2 / (weights.abs().sum(-1, keepdim=True) + 2))
+
+
 class QueryTower(nn.Module):
     """Means of the embeddings of past plays, and the context, through a ReLU tower.
 
-    The means are of enjoyed plays, of organic picks, of skips, and of this session's plays.
+    The means are of enjoyed plays, of organic picks and of surprises, then of the last two in this session.
     """
 
-    POOLS = 4
+    POOLS = 5
 
     def __init__(
         self, embedding: TrackEmbedding, history: int, hidden: int, out: int, extra: int = 0
@@ -65,22 +75,29 @@ class QueryTower(nn.Module):
         self.tower, self.shortcut = mlp(inputs, hidden, out), nn.Linear(inputs, out)
 
     def forward(self, windows: Windows, *extra: Tensor, organic: bool = True) -> Tensor:
-        tracks, length = self.embedding.tracks, min(self.history + windows.queries, windows.events.shape[1])
-        events, good = windows.events[:, -length:], windows.enjoyed[:, -length:]
+        tracks, queries, span = (
+            self.embedding.tracks,
+            windows.queries,
+            slice(-self.history - windows.queries, None),
+        )
+        events, behaviour = windows.events[:, span], windows.behaviour
         real = (events["track"] >= 0) & (organic | ~events["organic"])
-        picked = real & events["organic"]
-        session = np.cumsum(~(np.diff(events["time"], prepend=np.nan) <= SESSION_GAP), axis=1)
-        before = np.arange(length) < np.arange(length - windows.queries, length)[:, None]  # [queries, length]
-        weights = np.empty((len(events), windows.queries, self.POOLS, length), np.float32)
-        for pool, chosen in enumerate((real & good, picked, real & ~good)):
-            weights[:, :, pool] = chosen[:, None] & before
-        same_session = before & (session[:, -windows.queries :, None] == session[:, None])
-        weights[:, :, 3] = same_session * (real * (picked + 0.5 * good)).astype(np.float32)[:, None]
+        picks = (real & events["organic"]) * tracks.rarity[events["track"]]
+        surprise, good = real * behaviour.surprise[:, span], real & windows.enjoyed[:, span]
+        weights = tracks.tensor(np.stack([good, picks, surprise], 1, dtype=np.float32))  # [batch, 3, length]
+        vectors = self.embedding(events["track"], windows.fold)
 
-        summing = tracks.tensor(weights).flatten(1, 2)
-        pooled = summing @ self.embedding(events["track"], windows.fold) / (summing.sum(-1, keepdim=True) + 2)
-        context = context_features(windows, tracks)[..., 1:]
-        inputs = torch.cat([pooled.view(len(events), windows.queries, -1), context, *extra], -1)
+        before = tracks.tensor(np.tri(queries, events.shape[1], events.shape[1] - queries - 1, np.float32))
+        session = tracks.tensor(np.cumsum(behaviour.opens[:, span], 1))
+        lately = slice(-SESSION_SPAN - queries, None)
+        near = before[:, lately].triu(before[:, lately].shape[1] - queries - SESSION_SPAN)
+        in_session = near * (session[:, -queries:, None] == session[:, None, lately])
+        pools = [
+            _means(weights[:, None] * before[:, None], vectors),
+            _means(weights[:, None, 1:, lately] * in_session[:, :, None], vectors[:, lately]),
+        ]
+        pooled, context = torch.cat(pools, 2), tracks.tensor(behaviour.context)[..., 1:]
+        inputs = torch.cat([pooled.flatten(2), context, *extra], -1)
         return self.tower(inputs) + self.shortcut(inputs)  # [batch, queries, out]
 
 

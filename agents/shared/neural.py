@@ -34,8 +34,8 @@ class Schedule(Settings):
     """AdamW's peak rate in the warm start."""
     online_rate: float = Field(0.15, gt=0, le=1)
     """Share of that rate to which the warm start decays, and at which training goes on."""
-    table_boost: float = Field(3.0, gt=0)
-    """Multiplies the rate for embedding tables, whose rows are seldom touched."""
+    table_boost: float = Field(0.3, gt=0)
+    """Multiplies the rate for embedding tables, which learn the log by heart if it is high."""
     weight_decay: float = Field(0.05, ge=0)
     """AdamW's weight decay."""
 
@@ -45,7 +45,7 @@ class NeuralConfig(Settings):
 
     size: Literal["laptop", "workstation", "paper"] = "laptop"
     """A preset of widths, depths and budgets. Settings given beside it win."""
-    feature_history: Count = Field(512, ge=1, le=16_384)
+    feature_history: Count = Field(2048, ge=1, le=16_384)
     """A listener's last events from which features are counted."""
     counters: bool = True
     """Whether models see how each track and artist has been received by other listeners."""

@@ -1,4 +1,4 @@
-"""Candidate sources that need no model of their own. Each returns track ids [batch, count], padded with -1."""
+"""Candidate sources that need no model of their own. Each gives ids [batch, count], padded with -1."""
 
 import numpy as np
 

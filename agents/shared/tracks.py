@@ -1,11 +1,12 @@
 """What an agent knows of each track: its public facts, and counters of how it has been received."""
 
-import numba
 import numpy as np
 import torch
 
 from simrec import DAY, Array, Catalogue, Events, Setup, Training, enjoyed
 
+from .compiled import compiled
+from .context import finished
 from .windows import FOLDS, Timelines
 
 STYLE = 16  # dimensions to which content is reduced
@@ -14,14 +15,15 @@ COUNTERS = 14
 TREND_HALF_LIFE = 2 * DAY
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _tally(events: Events, good: Array, lately: Array, order: Array, starts: Array, sums: Array) -> None:
     """Add up each fold's plays by track. A listener's n-th play of a track counts 1/n, so none dominates."""
     heard, picked = np.zeros(sums.shape[1], np.int32), np.zeros(sums.shape[1], np.int32)
     count, successes = np.zeros(2), np.zeros(2)
     for key in range(len(starts) - 1):
         rows = order[starts[key] : starts[key + 1]]
-        count[:], successes[:] = 3.0, 2.0
+        count[0] = count[1] = 3.0
+        successes[0] = successes[1] = 2.0
         for row in rows:
             count[int(events[row].organic)] += 1
             successes[int(events[row].organic)] += good[row]
@@ -88,7 +90,9 @@ class Tracks:
         events, self.time = training.events, training.time
         self.sums[:] = 0
         lately = np.exp2(((events["time"] - self.time) / TREND_HALF_LIFE).astype(np.float32))
-        _tally(events, enjoyed(events), lately, timelines.order, timelines.starts, self.sums)
+        _tally(
+            events, finished(events, enjoyed(events)), lately, timelines.order, timelines.starts, self.sums
+        )
         self._count()
 
     def total(self, counter: int) -> Array:
@@ -110,9 +114,9 @@ class Tracks:
         style = unit(content + unit(self._by_artist(content)))
         length = np.nan_to_num(np.log(catalogue.duration.clip(1) / 200))[:, None]
         self.style = _padded(style)
-        self.artist, self.released = np.append(catalogue.artist, -1), np.append(catalogue.released, 0)
+        self.released = np.append(catalogue.released, 0)
         self.facts = self.tensor(_padded(np.hstack([2 * style, 2 * content, length])))
-        self.artist_ids = self.tensor(self.artist.astype(np.int64))
+        self.artist_ids = self.tensor(np.append(catalogue.artist, -1).astype(np.int64))
 
     def _count(self) -> None:
         """Counters [FOLDS + 1, tracks + 1, COUNTERS]: without each fold, then with every listener."""
@@ -130,7 +134,12 @@ class Tracks:
             *(np.broadcast_to(np.exp2(-age / days), sums.shape[:2]) for days in (3, 20)),
         ]
         self.counters = self.tensor(_padded(np.stack(columns, -1) * self.use_counters))
+        picks, catalogue = total[0, :, ORGANIC], self.catalogue
+        self.rarity = _padded((1 + picks[:, None] / (picks.mean() + 1)) ** -0.5)[:, 0]
+        ids = np.stack([np.arange(len(self)), catalogue.artist, catalogue.genre], 1)
+        # What the pair features need of a track, side by side.
+        self.identity = np.hstack([self.style, _padded(ids), self.rarity[:, None]])
 
 
 def _padded(rows: Array) -> Array:
-    return np.concatenate([rows, np.zeros_like(rows[..., :1, :])], axis=-2, dtype=np.float32)
+    return np.concatenate([rows, np.zeros_like(rows[..., :1, :])], axis=-2).astype(np.float32, copy=False)

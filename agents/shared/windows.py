@@ -8,6 +8,8 @@ from scipy import sparse
 
 from simrec import Array, Catalogue, Events, Requests, Setup, Training, blank, enjoyed
 
+from .context import Behaviour, finished
+
 # Listeners fall into folds. A training batch comes from one, and sees track counters made without it.
 FOLDS = 6
 
@@ -39,6 +41,14 @@ class Windows:
     @cached_property
     def enjoyed(self) -> Array:
         return enjoyed(self.events)
+
+    @cached_property
+    def finished(self) -> Array:
+        return finished(self.events, self.enjoyed)
+
+    @cached_property
+    def behaviour(self) -> Behaviour:
+        return Behaviour(self.events, self.finished, self.queries)
 
     def last(self, rows: Array | slice = slice(None)) -> "Windows":
         """Only the last query, of all rows or some."""

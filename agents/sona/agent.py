@@ -67,7 +67,7 @@ class Sona(Neural):
         self.student.train(training, timelines, self.loss)
 
     def index(self) -> None:
-        """Fresh tracks get codes from the quantiser as it is. Whether they are proposed is up to the decoder."""
+        """Fresh tracks get codes from the quantiser as it is. The decoder may or may not propose them."""
         if len(self.trie.codes) < len(self.tracks):
             fresh = self.quantiser.encode(self._vectors()[len(self.trie.codes) :])
             self.trie = Trie(np.concatenate([self.trie.codes, fresh]))

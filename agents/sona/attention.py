@@ -39,11 +39,11 @@ class Block(nn.Module):
     def forward(self, tokens: Tensor, bias: Tensor | None, memory: Tensor | None = None) -> Tensor:
         normed = self.norm(tokens)  # [batch, tokens, width]
         keys, values = self.key_value(normed if memory is None else memory).chunk(2, -1)
-        split = (
+        query, key, value = (
             x.unflatten(-1, (self.heads, HEAD_WIDTH)).transpose(1, 2)
             for x in (self.query(normed), keys, values)
         )
-        read = nn.functional.scaled_dot_product_attention(*split, attn_mask=bias)
+        read = nn.functional.scaled_dot_product_attention(query, key, value, attn_mask=bias)
         tokens = tokens + self.out(read.transpose(1, 2).flatten(2))
         return tokens + self.feed(self.feed_norm(tokens))
 

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from simrec import Count, Duration
+from simrec import DAY, Count, Duration
 
 from ..shared.neural import NeuralConfig, Schedule
 from .encoder import EncoderConfig
@@ -62,7 +62,7 @@ class SonaConfig(NeuralConfig):
     ids: IdConfig = IdConfig()
     encoder: EncoderConfig = EncoderConfig()
     teacher: TeacherConfig = TeacherConfig()
-    training: Schedule = Schedule(warm_start=400_000, per_day=20_000)
+    training: Schedule = Schedule(warm_start=280_000, per_day=10_000)
     """The student: encoder, decoder and ranking module together."""
     decoder_layers: Count = Field(1, ge=1, le=64)
     """Cross-attention layers of the decoder."""
@@ -80,13 +80,13 @@ class SonaConfig(NeuralConfig):
     """Weight of matching the teacher on logged impressions."""
     distillation: Literal["mae", "mse"] = "mae"
     """How a miss of the teacher's score is counted."""
-    organic_weight: float = Field(1.0, ge=0)
-    """Weight of an enjoyed organic play as the decoder's target, where a served one has 1. The paper's is 0."""
+    organic_weight: float = Field(0.0, ge=0)
+    """Weight of an enjoyed organic play as the decoder's target, against 1 if served. 0 as in the paper."""
     copying: bool = True
     """Whether the decoder sees how often the listener has played tracks under each next code."""
     pair_features: bool = True
     """Whether teacher and student see the listener's past with a candidate, its artist and its style."""
     fresh_candidates: Count = Field(0, ge=0, le=8192)
     """Fresh tracks, nearest to the listener's recent plays, added to the pool from outside the generator."""
-    fresh_age: Duration = Field("7d")
+    fresh_age: Duration = 7 * DAY
     """Age up to which a track counts as fresh for that."""

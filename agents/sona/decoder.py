@@ -2,14 +2,14 @@
 
 import math
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from simrec import Array, Events
 
-from ..shared.features import CONTEXT, context_features
+from ..shared.compiled import compiled
+from ..shared.context import CONTEXT
 from ..shared.layers import table
 from ..shared.tracks import Tracks
 from ..shared.windows import Windows
@@ -21,20 +21,20 @@ MAX_PREFIXES = 1 << 18  # rows of a prefix table; larger codebooks share rows
 PICKED, ENJOYED, SKIPPED, RECENT = KINDS = range(4)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _plays_under(
     events: Events, good: Array, node_of: Array, asked: Array, no_repeat: int, out: Array
 ) -> None:
     """For each query's `asked` nodes, count the earlier plays of tracks under it, by kind."""
-    counts = np.zeros((node_of.max() + 2, out.shape[-1]), np.float32)
+    counts = np.zeros((len(node_of) + 1, out.shape[-1]), np.float32)
     first = events.shape[1] - asked.shape[1]
     for b in range(len(events)):
         row = events[b]
         for at in range(len(row)):
             if at >= first:
-                for place, node in enumerate(asked[b, at - first]):
+                for place in range(asked.shape[2]):
                     for kind in range(out.shape[-1]):
-                        out[b, at - first, place, kind] = counts[node, kind]
+                        out[b, at - first, place, kind] = counts[asked[b, at - first, place], kind]
             if row[at].track >= 0:
                 counts[node_of[row[at].track], RECENT] += 1
             past = at - no_repeat
@@ -43,7 +43,8 @@ def _plays_under(
                 counts[node_of[row[past].track], RECENT] -= 1
                 counts[node_of[row[past].track], kind] += 1
         for at in range(len(row)):
-            counts[node_of[row[at].track]] = 0
+            for kind in range(out.shape[-1]):
+                counts[node_of[row[at].track], kind] = 0
 
 
 class PrefixEmbedding(nn.Module):
@@ -56,7 +57,9 @@ class PrefixEmbedding(nn.Module):
         self.pairs = table(min(codes**2, MAX_PREFIXES), width)
 
     def forward(self, prefix: Tensor) -> Tensor:
-        total = sum(codes(column) for codes, column in zip(self.codes, prefix.unbind(-1), strict=False))
+        total = self.codes[0](prefix[..., 0])
+        for level in range(1, prefix.shape[-1]):
+            total = total + self.codes[level](prefix[..., level])
         if prefix.shape[-1] > 1:
             total = total + self.pairs(
                 (prefix[..., 0] * self.size + prefix[..., 1]) % self.pairs.num_embeddings
@@ -107,7 +110,7 @@ class Decoder(nn.Module):
         return nodes, totals.cpu().numpy()
 
     def _start(self, windows: Windows, encoding: Encoding) -> Tensor:
-        context = context_features(windows, self.tracks)[..., 1:]
+        context = self.tracks.tensor(windows.behaviour.context)[..., 1:]
         return self.start(torch.cat([encoding.summary, context], -1))[:, :, None]
 
     def _token(self, start: Tensor, trie: Trie, level: int, parents: Array) -> Tensor:

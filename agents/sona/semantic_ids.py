@@ -23,9 +23,9 @@ PAIRS_PER_WINDOW = 16
 
 
 class IdConfig(Settings):
-    codes: Count = Field(32, ge=2, le=65_536)
+    codes: Count = Field(64, ge=2, le=65_536)
     """Codes at each of the three levels."""
-    refinement: Schedule = Schedule(warm_start=50_000, per_day=0, table_boost=1)
+    refinement: Schedule = Schedule(warm_start=25_000, per_day=0, table_boost=1)
     """Contrastive training on tracks heard together. A warm start of 0 leaves content as it is."""
     refresh: bool = False
     """Whether the codes are refitted whenever the teacher is refreshed, rather than frozen."""

@@ -17,12 +17,12 @@ from .scorer import ENJOY, LIKE, ORDER, Scorer
 
 
 class TeacherConfig(Settings):
-    encoder: EncoderConfig = EncoderConfig(history=96, width=48, layers=1)
+    encoder: EncoderConfig = EncoderConfig(history=128, width=64, layers=1)
     scorer_layers: Count = Field(1, ge=1, le=64)
     """Cross-attention layers of the scorer."""
-    pretraining: Schedule = Schedule(warm_start=100_000, per_day=0)
+    pretraining: Schedule = Schedule(warm_start=50_000, per_day=0)
     """Stage one, which predicts the next track. A warm start of 0 leaves it out."""
-    training: Schedule = Schedule(warm_start=500_000, per_day=25_000)
+    training: Schedule = Schedule(warm_start=240_000, per_day=12_000)
     """Stage two, which ranks."""
     negatives: Count = Field(256, ge=1, le=100_000)
     """Sampled negatives in stage one."""
@@ -41,7 +41,9 @@ class Teacher(nn.Module):
         self.encoder = Encoder(config.encoder, agent.tracks)
         self.scorer = Scorer(self.encoder.embedding, config.scorer_layers, pair_features)
         self.next_track = nn.Linear(config.encoder.width, config.encoder.width)
-        self.head_weights = agent.tracks.tensor(np.float32([config.pairwise, 1, config.like_weight]))
+        self.head_weights = agent.tracks.tensor(
+            np.array([config.pairwise, 1, config.like_weight], np.float32)
+        )
         self.pretrainer = agent.learner(self, config.pretraining, config.encoder.queries)
         self.ranker = agent.learner(self, config.training, config.encoder.queries)
         agent.history = max(agent.history, config.encoder.history)
@@ -75,7 +77,7 @@ class Teacher(nn.Module):
         heads = self.heads(windows, candidates[..., : 1 + self.config.pairwise])  # [batch, queries, 2, heads]
 
         used = (targets["track"] >= 0) & (self.config.organic | ~targets["organic"])
-        labels = tensor(np.stack([windows.enjoyed[:, -windows.queries :], targets["like"]], -1)).float()
+        labels = tensor(np.stack([windows.finished[:, -windows.queries :], targets["like"]], -1)).float()
         errors = binary_cross_entropy_with_logits(heads[:, :, 0, [ENJOY, LIKE]], labels, reduction="none")
         loss = weighted_mean(errors[..., 0] + (self.config.like_weight > 0) * errors[..., 1], tensor(used))
         if self.config.pairwise:

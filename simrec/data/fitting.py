@@ -1,12 +1,13 @@
 """Fitting a world by matching simulated statistics to targets. The default world and `calibrate` share it.
 
-SciPy's bounded least squares does the search. Every run of a trial has the same seed, so a difference
-between two runs is mostly the parameters' doing. Slopes come from a smaller trial than the misfit does:
-they need only point the way, while the misfit decides where the search stops.
+The misfit is noisy, so a search that accepts only improvements stalls. Instead each round measures it on
+new seeds, SciPy's bounded least squares finds the best step under a linear model of the statistics, and the
+step is always taken. The later rounds' answers are averaged. The model's slopes come from a smaller trial
+than the misfit does: they need only point the way.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -21,8 +22,9 @@ STEP = 0.12  # of a parameter's range; long, so that the slope stands clear of t
 PULL = 0.06  # toward the start, which settles whatever the targets leave open
 CLOSE = 0.08  # a misfit beyond this counts less than its square, so one stubborn target can't bend the rest
 NOISE = 2.5  # a change in a statistic is taken for real above this many times its median change
-RUNS = 10
-SETTLED = 0.02  # about the misfit that is left in a statistic when the search stops
+LEAP = 0.3  # the longest step in one round
+SLOPE_ROUNDS, FREE_ROUNDS, ROUNDS = 3, 5, 10  # slopes are measured in the first; the last are averaged
+SETTLED = 0.02  # an allowance, in each statistic, for the slopes being rough
 
 # A parameter is fitted only if the targets include the statistic that speaks most directly of it.
 WITNESS = {
@@ -78,7 +80,7 @@ class Ranges:
         )
 
     def values(self, place: Array) -> dict[str, float]:
-        values = self.low + place * (self.high - self.low)
+        values = self.low + place.clip(0, 1) * (self.high - self.low)
         values = np.where(self.by_log, np.exp(values), values)
         return {name: float(f"{value:.3g}") for name, value in zip(self.names, values, strict=True)}
 
@@ -98,48 +100,43 @@ def weighted(figures: Figures, names: Sequence[str]) -> Array:
 
 
 def fit(
-    start: WorldConfig,
-    targets: Figures,
-    trials: Sequence[Trial],
-    rough: Trial,
-    mapper: Mapper = map,
-    runs: int = RUNS,
+    start: WorldConfig, targets: Figures, trials: Sequence[Trial], rough: Trial, mapper: Mapper = map
 ) -> Fit:
     """The world whose statistics, averaged over `trials`, best match the targets that are not held out."""
     names = [name for name in targets if name not in HELD_OUT and STATISTICS[name].weight]
     ranges = Ranges([parameter for parameter, witness in WITNESS.items() if witness in names])
-    origin, wanted = np.clip(ranges.place(start), 0.01, 0.99), weighted(targets, names)
-    if not ranges.names:
-        return Fit(start, ranges, names, np.zeros((len(names), 0)))
-    slopes, sloped_at = np.zeros((len(names), len(origin))), np.full(len(origin), np.inf)
+    place = origin = np.clip(ranges.place(start), 0, 1)
+    wanted, measured = weighted(targets, names), np.zeros((len(names), len(origin)))
     direct = np.array([[WITNESS[parameter] == name for parameter in ranges.names] for name in names])
 
-    def world_at(place: Array) -> WorldConfig:
-        return start.model_copy(update=ranges.values(place))
+    def simulated(these: Sequence[Trial], places: Sequence[Array], turn: int) -> Array:
+        anew = [replace(trial, seed=trial.seed + 10 * turn) for trial in these]
+        worlds = [start.model_copy(update=ranges.values(place)) for place in places]
+        return np.array([weighted(average(result), names) for result in measure_all(mapper, anew, worlds)])
 
-    def simulated(these: Sequence[Trial], places: Sequence[Array]) -> Array:
-        results = measure_all(mapper, these, [world_at(place) for place in places])
-        return np.array([weighted(average(result), names) for result in results])
-
-    def misfit(place: Array) -> Array:
-        # A world too quiet to show a statistic at all is a poor match for a log that shows it.
-        apart = np.nan_to_num(simulated(trials, [place])[0] - wanted, nan=1.0)
-        return np.concatenate([apart, PULL * (place - origin)])
-
-    def jacobian(place: Array) -> Array:
-        if np.abs(place - sloped_at).max() > STEP:
+    slopes = measured
+    for turn in range(ROUNDS if ranges.names else 0):
+        if turn < SLOPE_ROUNDS:
             steps = np.where(place < 0.5, STEP, -STEP)
-            here, *moved = simulated([rough], [place, *(place + np.diag(steps))])
-            change = np.nan_to_num(moved - here).T
-            # Most parameters leave a given statistic alone, so its median change is noise.
-            clear = np.abs(change) > NOISE * np.median(np.abs(change), axis=1, keepdims=True)
-            slopes[:], sloped_at[:] = (clear | direct) * change / steps, place
-        return np.vstack([slopes, PULL * np.eye(len(place))])
+            here, *moved = simulated([rough], [place, *(place + np.diag(steps))], turn)
+            measured = measured + (np.nan_to_num(moved - here).T / steps - measured) / min(turn + 1, 2)
+            # Most parameters leave a given statistic alone, so its median slope is noise.
+            clear = np.abs(measured) > NOISE * np.median(np.abs(measured), axis=1, keepdims=True)
+            slopes = (clear | direct) * measured
+        # A statistic that this world is too quiet to show says nothing of where to go.
+        misfit = np.nan_to_num(simulated(trials, [place], turn)[0] - wanted)
+        place = place + _best_step(misfit, slopes, place, origin) / max(turn + 1 - FREE_ROUNDS, 1)
+    return Fit(start.model_copy(update=ranges.values(place)), ranges, names, slopes)
 
-    best = least_squares(
-        misfit, origin, jacobian, (0, 1), loss="soft_l1", f_scale=CLOSE, max_nfev=runs, xtol=2e-3
-    )
-    return Fit(world_at(best.x), ranges, names, slopes)
+
+def _best_step(misfit: Array, slopes: Array, place: Array, origin: Array) -> Array:
+    model = np.vstack([slopes, PULL * np.eye(len(place))])
+    now = np.concatenate([misfit, PULL * (place - origin)])
+    bounds = np.maximum(-place, -LEAP) - 1e-9, np.minimum(1 - place, LEAP) + 1e-9
+    options = {"loss": "soft_l1", "f_scale": CLOSE}
+    return least_squares(
+        lambda step: now + model @ step, 0 * place, lambda _: model.copy(), bounds, **options
+    ).x
 
 
 def margins(found: Fit, runs: Sequence[Figures], trials: int) -> Array:
@@ -148,9 +145,9 @@ def margins(found: Fit, runs: Sequence[Figures], trials: int) -> Array:
     `runs` are the fitted world's statistics on several seeds. Their spread is the chance in the one real
     log, and in the mean of the fit's `trials`. To that is added what the targets left to the pull.
     """
-    slopes = found.slopes
+    slopes, averaged = found.slopes, trials * (ROUNDS - FREE_ROUNDS)
     inverse = np.linalg.inv(slopes.T @ slopes + PULL**2 * np.eye(slopes.shape[1]))
     noise = np.nan_to_num(np.var([weighted(run, found.statistics) for run in runs], axis=0, ddof=1), nan=1.0)
-    by_chance = (inverse @ slopes.T) ** 2 @ (noise * (1 + 1 / trials) + SETTLED**2)
+    by_chance = (inverse @ slopes.T) ** 2 @ (noise * (1 + 1 / averaged) + SETTLED**2)
     left_open = ((PULL**2 * inverse) ** 2).sum(1) / 12  # a uniform place has variance 1/12
     return 2 * np.sqrt(by_chance + left_open)

@@ -66,7 +66,9 @@ class Plays:
     def repeats(self) -> tuple[Array, Array]:
         """For each play, the listener's earlier plays of that track, and the hours since the last or NaN."""
         order = np.argsort(self.track.astype(np.min_scalar_type(self.track.max())), kind="stable")
-        first = (np.diff(self.track[order], prepend=-1) != 0) | (np.diff(self.listener[order], prepend=-1) != 0)
+        first = (np.diff(self.track[order], prepend=-1) != 0) | (
+            np.diff(self.listener[order], prepend=-1) != 0
+        )
         places = np.arange(len(order))
         earlier, hours = np.empty(len(order), np.int64), np.empty(len(order))
         earlier[order] = places - np.maximum.accumulate(places * first)

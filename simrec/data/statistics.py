@@ -22,7 +22,9 @@ TOP_ARTISTS = 50
 EARLIER_PLAYS = {0: (0, 0), 1: (1, 1), 10: (8, 12), 50: (40, 60)}
 
 
-def measure(events: pa.Table, artists: Array | None = None, friends: sparse.csr_array | None = None) -> Figures:
+def measure(
+    events: pa.Table, artists: Array | None = None, friends: sparse.csr_array | None = None
+) -> Figures:
     """Every statistic that the log allows. `artists` is by track, with -1 where unknown."""
     plays = Plays(events)
     if not len(plays):

@@ -18,6 +18,7 @@ from simrec.world.population import most_listeners
 from simrec.world.world import World
 
 MAX_BATCH = 8192
+SHOWN = ("listener", "session", "time", "track", "organic", "played", "duration", "like", "dislike")
 
 Observation = dict[str, Any]
 Process = Generator[simpy.Event, Any, None]
@@ -31,7 +32,8 @@ class ServiceEnv(gymnasium.Env[Observation, Array]):
     Action: track ids [batch, slate]. Ids that are not released are passed over, and a listener left
     with none ends their session.
     Reward: minutes of recommended music listened to in this step.
-    Info: `events`, all plays in this step; `plays`, how many of them were recommended; `passed_over`.
+    Info: `events`, the columns of all plays in this step; `plays`, how many of them were recommended; and
+    `passed_over`. The attribute `events` holds the same plays as whole records.
     The episode is truncated after the scenario's `days`.
 
     Time moves in windows, from one event on `clock` to the next. Within a window listeners can't affect
@@ -85,8 +87,8 @@ class ServiceEnv(gymnasium.Env[Observation, Array]):
         self._until = self.clock.now
         self._waiting = np.zeros(0, np.int64)
         self._window: list[tuple[Events, Array]] = []
-        events = self._advance(self._waiting)
-        return self._observe(), {"events": events}
+        self.events = self._advance(self._waiting)
+        return self._observe(), {"events": self._columns()}
 
     def sign(self, agent: int = 0, version: int = 0, propensity: Array | float = np.nan) -> None:
         """Say what the log should record about the queues that come next."""
@@ -102,11 +104,14 @@ class ServiceEnv(gymnasium.Env[Observation, Array]):
             )
         passed_over = self.world.hand_over(served, queues[: len(served)].astype(np.int64), *self._signature)
         self._waiting = self._waiting[len(served) :]
-        events = self._advance(served)
+        self.events = events = self._advance(served)
         recommended = ~events["organic"]
         minutes = float((events["played"] * events["duration"]).sum(where=recommended, dtype=float)) / MINUTE
-        info = {"events": events, "plays": int(recommended.sum()), "passed_over": passed_over}
+        info = {"events": self._columns(), "plays": int(recommended.sum()), "passed_over": passed_over}
         return self._observe(), minutes, False, len(self._waiting) == 0, info
+
+    def _columns(self) -> dict[str, Array]:
+        return {name: self.events[name] for name in SHOWN}
 
     def _releases(self) -> Process:
         while True:

@@ -1,7 +1,7 @@
 """The figures. Each function yields as many as the study has data for, which may be none."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,17 +15,11 @@ from matplotlib.ticker import MaxNLocator
 from simrec.metric_names import describe
 from simrec.report.answer import outcome
 from simrec.report.results import Estimate, Results, scale, unit
-from simrec.report.style import GREY, INK, Look, arm_rows, canvas, legend, looks
+from simrec.report.style import GREY, INK, Look, Plot, arm_rows, canvas, legend, looks
 from simrec.study.statistics import bands
 
 DAYS = "days since the arms forked"
 CHANCE: dict[str, Any] = {"linestyle": (0, (1, 2)), "linewidth": 1.5}
-
-
-class Plot(NamedTuple):
-    name: str  # of its files
-    axes: Axes
-    caption: str
 
 
 def differences(results: Results) -> Iterator[Plot]:

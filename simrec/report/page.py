@@ -2,34 +2,25 @@
 
 import base64
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
 from simrec.metric_names import describe
-from simrec.report import answer
+from simrec.report import answer, figures, style
 from simrec.report.results import Results, unit
 from simrec.study.folder import Study, whole_file
 from simrec.yaml_file import dump_yaml
 
 
-def report_path(study: Study) -> Path:
-    return study.folder / "report.html"
+def embed(plot: style.Plot, folder: Path) -> dict[str, str]:
+    """Save a figure into `figures/` as PNG and SVG, and return what a page needs to show it."""
+    (folder / "figures").mkdir(exist_ok=True)
+    svg = base64.b64encode(style.save(plot.axes, folder / "figures" / plot.name)).decode()
+    return {"name": plot.name, "caption": plot.caption, "svg": svg}
 
 
-def write_report(study: Study) -> None:
-    """Write `report.html`, and each of its figures into `figures/` as PNG and SVG."""
-    # Plotting takes a second or two to load, which a run without a report should not pay.
-    from simrec.report import figures, style
-
-    results, folder = Results(study), study.folder / "figures"
-    folder.mkdir(exist_ok=True)
-
-    def embed(plot: figures.Plot) -> dict[str, str]:
-        svg = base64.b64encode(style.save(plot.axes, folder / plot.name)).decode()
-        return {"name": plot.name, "caption": plot.caption, "svg": svg}
-
-    with style.house_style():
-        drawn = {draw.__name__: [embed(plot) for plot in draw(results)] for draw in figures.ALL}
+def render(template: str, path: Path, **values: Any) -> None:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("simrec.report", ""),
         autoescape=True,
@@ -37,7 +28,17 @@ def write_report(study: Study) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    page = templates.get_template("page.jinja").render(
+    with whole_file(path) as draft:
+        draft.write_text(templates.get_template(template).render(**values), encoding="utf-8")
+
+
+def write_report(study: Study) -> None:
+    results = Results(study)
+    with style.house_style():
+        drawn = {draw.__name__: [embed(plot, study.folder) for plot in draw(results)] for draw in figures.ALL}
+    render(
+        "page.jinja",
+        study.report_path,
         results=results,
         scenario=results.scenario,
         settings=dump_yaml(results.scenario),
@@ -47,5 +48,3 @@ def write_report(study: Study) -> None:
         describe=describe,
         unit=unit,
     )
-    with whole_file(report_path(study)) as path:
-        path.write_text(page, encoding="utf-8")

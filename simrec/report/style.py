@@ -31,6 +31,12 @@ WIDTH = 5.0  # inches; one panel to a figure, so that it can be read on a phone
 WIDE_FONTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI")
 
 
+class Plot(NamedTuple):
+    name: str  # of its files
+    axes: Axes
+    caption: str
+
+
 class Look(NamedTuple):
     color: str
     marker: str

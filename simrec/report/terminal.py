@@ -10,7 +10,6 @@ from rich.text import Text
 
 from simrec.metric_names import describe
 from simrec.report import answer
-from simrec.report.page import report_path
 from simrec.report.results import Results, scale, unit
 from simrec.study.folder import Study
 
@@ -24,7 +23,7 @@ def print_study(study: Study) -> None:
     for part in _parts(Results(study)):
         console.print(part, width=min(console.width, MAX_WIDTH))
         console.print()
-    console.print(_plain(f"Report: {report_path(study)}"), soft_wrap=True)
+    console.print(_plain(f"Report: {study.report_path}"), soft_wrap=True)
 
 
 def _plain(text: object, style: str = "") -> Text:

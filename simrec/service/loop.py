@@ -57,7 +57,9 @@ class Loop:
         seed = int(np.random.SeedSequence([world.seed, AGENT]).generate_state(1)[0])
         rules = service.slate, service.no_repeat
         truth = world.utility if kind.sees_truth else None
-        setup = Setup(world.capacity, world.catalogue, *rules, seed, device, scenario.threads, pipeline.budget, truth)
+        setup = Setup(
+            world.capacity, world.catalogue, *rules, seed, device, scenario.threads, pipeline.budget, truth
+        )
         self.agent: Agent = kind(kind.Config.model_validate(policy.settings), setup)
 
         self.histories = Histories(world.capacity.listeners, max(self.agent.history, service.no_repeat))
@@ -76,16 +78,16 @@ class Loop:
         self.clock.process(self._days(on_day))
         env = ServiceEnv(scenario=self.scenario)
         options = {"world": self.world, "clock": self.clock, "log": self.log, "felt": self.felt, "end": end}
-        observation, info = env.reset(options=options)
+        observation = env.reset(options=options)[0]
         while count := int(observation["mask"].sum()):
-            self.histories.add(info["events"])
+            self.histories.add(env.events)
             waiting = (observation[name][:count] for name in ("listener", "time", "surface"))
             requests = self._requests(*waiting)
             queues = check_queues(self.agent.serve(requests), requests)
             if on_serve:
                 on_serve(requests, queues)
             env.sign(self._number, self.trainer.version, self.agent.propensity(requests))
-            observation, _, _, _, info = env.step(queues)
+            observation = env.step(queues)[0]
 
     def _requests(self, who: Array, time: Array, surface: Array) -> Requests:
         service = self.scenario.service

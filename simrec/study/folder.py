@@ -37,6 +37,10 @@ class Study:
     ages: pd.DataFrame
     info: dict[str, Any]
 
+    @property
+    def report_path(self) -> Path:
+        return self.folder / "report.html"
+
     def events(self, arm: str | None, seed: int | None = None) -> pd.DataFrame:
         """One arm's log for one seed, by default the first. `None` for the arm gives the warm-up's."""
         scenario = self.info["scenario"]

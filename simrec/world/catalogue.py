@@ -119,7 +119,7 @@ class Music:
         return rng.choice(self.artist_count, count, p=output / output.sum() if count else None)
 
     def _adopt(self, rng: np.random.Generator, observed: Observed) -> None:
-        """Replace what was drawn with what a log showed. Quality stays hidden, so it is drawn to suit fame."""
+        """Replace what was drawn with what a log showed. Quality is hidden, so is drawn to suit fame."""
         config, tracks = self.config, self.released
         self.genre_styles = observed.genre_styles
         tracks["style"], tracks["fame"], tracks["genre"] = observed.style, observed.fame, observed.genre

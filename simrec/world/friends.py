@@ -30,7 +30,7 @@ def _pairs(config: WorldConfig, seed: int, main_genre: Array) -> Array:
     circles = [(np.flatnonzero(main_genre == genre), config.homophily) for genre in np.unique(main_genre)]
     pairs = []
     for members, share in [*circles, (np.arange(count), 1 - config.homophily)]:
-        expected = (share * degree[members]).tolist()
+        expected = (share * degree[members]).round(6).tolist()  # NetworkX fails on tiny degrees
         graph = nx.expected_degree_graph(expected, seed=int(rng.integers(2**32)), selfloops=False)
         pairs.append(members[np.array(graph.edges, dtype=int).reshape(-1, 2)])
     return np.concatenate(pairs)

@@ -1,0 +1,17 @@
+# Each arm changes one part of Mobius.
+name: mobius_ablation
+question: What do bad cases, the business weight and approximate search do to Mobius?
+days: 4
+seeds: 5
+offline: true
+arms:
+  whole: {agent: mobius}
+  # The paper compares its three ways of training without a floor on relevance.
+  active: {agent: mobius, settings: {relevance_floor: -1}}
+  random_bad: {agent: mobius, settings: {relevance_floor: -1, bad_cases: random}}
+  two_classes: {agent: mobius, settings: {relevance_floor: -1, bad_cases: none}}
+  no_repeats: {agent: mobius, settings: {repeats: 0}}
+  by_minutes: {agent: mobius, settings: {minutes_power: 1}}
+  # The two indexes differ in how they meet the business weight, so it has its full strength here.
+  ann: {agent: mobius, settings: {minutes_power: 1, retrieval: ann}}
+  opq: {agent: mobius, settings: {minutes_power: 1, retrieval: opq}}

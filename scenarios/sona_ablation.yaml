@@ -1,0 +1,15 @@
+# Each arm changes one part of Sona. The offline metrics are the ones that its paper reports.
+name: sona_ablation
+question: Which parts of Sona's distillation matter?
+days: 1
+seeds: 4
+offline: true
+arms:
+  whole: {agent: sona}
+  beam_order: {agent: sona, settings: {ranker: none}}
+  impressions_only: {agent: sona, settings: {rollout_weight: 0}}
+  rollouts_only: {agent: sona, settings: {impression_weight: 0}}
+  four_layers: {agent: sona, settings: {ranker_layers: 4}}
+  long_history: {agent: sona, settings: {encoder: {history: 256, layers: 2}}}
+  compressed: {agent: sona, settings: {encoder: {history: 256, layers: 2, compress: true}}}
+  no_pretraining: {agent: sona, settings: {teacher: {pretraining: {warm_start: 0}}}}

@@ -1,0 +1,147 @@
+"""`simrec evaluate`: train the agents on the start of a real log and score them on its end."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from simrec.agent import Capacity, Catalogue, Setup, Training, find_agent
+from simrec.data.facts import TrackFacts, count, track_facts
+from simrec.data.importing import read_imported
+from simrec.data.trials import pool
+from simrec.errors import InputError
+from simrec.events import Array, Events, from_table
+from simrec.metrics.offline import TOP, Replay, retrieval_metrics
+from simrec.running import check_device
+from simrec.scenario import MAX_NO_REPEAT, Scenario
+from simrec.scenario_file import dump_scenario, read_scenario
+from simrec.study.folder import claim, whole_file
+from simrec.study.statistics import interval
+
+DEFAULT_AGENTS = ("popular", "itemknn", "als", "cascade", "sona")
+METRICS = ("recall", "ndcg", "coverage")
+TRAINED = 0.8  # share of the events
+MAX_EVENTS = 10_000_000
+RARELY = 0.01  # a share of repeats under which a log is taken to have none, as with ratings
+
+
+@dataclass(frozen=True)
+class Split:
+    """Tracks are renumbered in order of first appearance, so those of the past are the catalogue."""
+
+    past: Events
+    future: Events
+    catalogue: Catalogue
+    capacity: Capacity
+    no_repeat: int
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    folder: Path
+    summary: pd.DataFrame  # as in summary.csv
+    method: str
+
+    def lines(self) -> list[str]:
+        cells = self.summary.assign(
+            text=[
+                f"{row.mean:.4f}" + f" ({row.low:.4f} to {row.high:.4f})" * (row.low < row.high)
+                for row in self.summary.itertuples()
+            ]
+        )
+        table = cells.pivot_table("text", "arm", "metric", "first", sort=False).rename_axis(
+            index=None, columns=None
+        )
+        return [self.method, "", table.to_string(), "", f"Wrote {self.folder / 'summary.csv'}"]
+
+
+def evaluate(
+    events: str | Path,
+    agents: Sequence[str] = DEFAULT_AGENTS,
+    out: str | Path | None = None,
+    *,
+    seeds: int = 3,
+    overrides: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    device: str = "cpu",
+) -> Evaluation:
+    """`overrides` are a scenario's, as in `{"arms.als.settings.factors": 64}`."""
+    for name in agents:
+        if find_agent(name).sees_truth:
+            raise InputError(f"{name} needs the hidden truth, which only a simulated world has.")
+    check_device(device)
+    split = split_log(Path(events))
+    content = {"name": "evaluation", "seeds": seeds, "service": {"no_repeat": split.no_repeat}}
+    study = read_scenario(content | {"arms": {name: {"agent": name} for name in agents}}, overrides)
+    folder = claim(None if out is None else Path(out), study.name, "settings.yaml", dump_scenario(study))
+    jobs = [(arm, seed) for arm in study.arms for seed in study.seed_list]
+    with pool(workers) as mapper:
+        scores = dict(
+            zip(jobs, mapper(partial(_score, split, study, device), *zip(*jobs, strict=True)), strict=True)
+        )
+    rows = [
+        (arm, metric, *interval(np.array([scores[arm, seed][metric] for seed in study.seed_list])))
+        for arm in study.arms
+        for metric in METRICS
+    ]
+    summary = pd.DataFrame(rows, columns=["arm", "metric", "mean", "low", "high"])
+    with whole_file(folder / "summary.csv") as path:
+        summary.to_csv(path, index=False)
+    method = (
+        f"Trained on {len(split.past):,} events; top {TOP} scored on the next {len(split.future):,}.\n"
+        f"A listener's last {study.service.no_repeat:,} plays are not served again. "
+        f"Intervals are 95%, across {study.seeds} seed{'s' * (study.seeds > 1)}."
+    )
+    return Evaluation(folder, summary, method)
+
+
+def split_log(path: Path) -> Split:
+    log = read_imported(path)
+    if not log.has("time"):
+        raise InputError(f"{path} has no times, so it can't be split into a past and a future.")
+    events = from_table(log.events.slice(max(len(log.events) - MAX_EVENTS, 0)))
+    # Events at the same moment stay on one side.
+    cut = int(np.searchsorted(events["time"], events["time"][int(TRAINED * len(events))]))
+    if not cut:
+        raise InputError(
+            f"{path}: {TRAINED:.0%} of its events have the same time, so it has no past to train on."
+        )
+    events["track"], originals = pd.factorize(events["track"])
+    first = np.unique(events["track"][:cut], return_index=True)[1]
+    facts = TrackFacts(*(column[originals[: len(first)]] for column in track_facts(log)))
+    catalogue = Catalogue(
+        facts.artists(), facts.genres(), facts.duration, events["time"][first], _content(facts)
+    )
+    sizes = len(catalogue), int(catalogue.artist.max()) + 1, int(catalogue.genre.max()) + 1
+
+    past = events[:cut]
+    repeats = pd.DataFrame({name: past[name] for name in ("listener", "track")}).duplicated().mean()
+    longest = min(int(np.bincount(events["listener"]).max()), MAX_NO_REPEAT)
+    no_repeat = longest if repeats < RARELY else Scenario.model_fields["service"].default.no_repeat
+    return Split(past, events[cut:], catalogue, Capacity(count(log, "listener"), *sizes), no_repeat)
+
+
+def _content(facts: TrackFacts) -> Array:
+    """The log's embeddings, or else the genre as a one-hot vector."""
+    if facts.embedding.size:
+        return facts.embedding
+    genres = facts.genres()
+    return np.eye(genres.max() + 1, dtype=np.float32)[genres]
+
+
+def _score(split: Split, study: Scenario, device: str, arm: str, seed: int) -> dict[str, float]:
+    kind, no_repeat = find_agent(study.arms[arm].agent), study.service.no_repeat
+    setup = Setup(
+        split.capacity, split.catalogue, TOP, no_repeat, seed, device, study.threads, study.service.budget
+    )
+    with threadpool_limits(study.threads):
+        agent = kind(kind.Config.model_validate(study.arms[arm].settings), setup)
+        agent.learn(
+            Training(split.past, len(split.past), split.catalogue, split.future["time"][0], None, True)
+        )
+        return retrieval_metrics(agent, Replay(split.past, split.future, split.catalogue, no_repeat))

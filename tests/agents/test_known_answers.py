@@ -1,0 +1,162 @@
+"""Parts of the neural agents whose right answer can be worked out another way."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from simrec import DAY, Training
+from simrec_agents.cascade.ranker import time_loss
+from simrec_agents.mobius.agent import above_floor
+from simrec_agents.shared.layers import sampled_softmax
+from simrec_agents.shared.windows import Timelines, Windows
+from simrec_agents.sona.agent import teacher_recall
+
+
+@pytest.fixture(scope="module")
+def sona(bench):
+    return bench.build("sona")
+
+
+def training_windows(bench, agent, queries=32):
+    training = Training(bench.events, 0, bench.known, 7 * DAY, None, True)
+    timelines = Timelines(training, bench.world.capacity.listeners)
+    return timelines.sample(np.random.default_rng(0), 6, agent.history, queries, np.zeros(0, int))
+
+
+@torch.no_grad()
+def test_a_full_width_beam_equals_exhaustive_scoring(bench, sona):
+    windows, tracks = Windows.of(bench.requests(sona, 3)), len(bench.known)
+    encoding, ids = sona.encoder(windows), sona.trie.nodes[:, -1]
+    nodes, found = sona.decoder.search(windows, encoding, sona.trie, 2 * tracks)
+    each = sona.decoder.likelihood(windows, encoding, sona.trie, np.tile(np.arange(tracks), (3, 1, 1)))[:, 0]
+    for row in range(3):
+        alive = nodes[row] >= 0
+        assert sorted(nodes[row, alive]) == sorted(set(ids))
+        np.testing.assert_allclose(
+            found[row, alive][np.argsort(nodes[row, alive])][ids], each[row], atol=1e-4
+        )
+        assert np.exp(found[row]).sum() == pytest.approx(1, abs=1e-4)
+
+
+def test_sampled_softmax_with_log_q_approaches_the_full_softmax():
+    rng = np.random.default_rng(0)
+    logits, chance = torch.tensor(rng.standard_normal(200)), rng.dirichlet(np.full(200, 3.0))
+    full = -logits.log_softmax(0)[0].item()
+
+    def error(count, corrected=True):
+        drawn = rng.choice(200, (50, count), p=chance)
+        log_q = torch.tensor(np.log(count * chance[drawn])) if corrected else 0.0
+        return (
+            (sampled_softmax(logits[0], logits[drawn], log_q, torch.tensor(drawn == 0)) - full).abs().mean()
+        )
+
+    assert error(10_000) < 0.02 < error(100) < error(10_000, corrected=False)
+
+
+@pytest.mark.parametrize(
+    ("form", "odds"), [("exact", 0.7 * 3), ("paper", 0.7 * 3 / 0.3), ("unweighted", 0.7 / 0.3)]
+)
+def test_the_ranker_recovers_a_known_expected_time(form, odds):
+    positive, minutes = (torch.arange(1000) < 700).float(), torch.tensor([2.0, 4.0]).repeat(500)
+    logit = torch.zeros((), requires_grad=True)
+    optimiser = torch.optim.SGD([logit], lr=1.0)
+    for _ in range(200):
+        optimiser.zero_grad()
+        time_loss(logit, minutes, positive, form).mean().backward()
+        optimiser.step()
+    assert logit.exp().item() == pytest.approx(odds, rel=1e-3)
+
+
+def test_distillation_trains_the_encoder_and_the_ranker_but_not_the_decoder_or_the_teacher(bench, sona):
+    parts = {name: getattr(sona, name) for name in ("encoder", "ranking", "decoder", "teacher")}
+    for part in parts.values():
+        part.zero_grad()
+    windows = training_windows(bench, sona)
+    sona.distillation_loss(windows, sona.encoder(windows)).backward()
+    moved = {
+        name
+        for name, part in parts.items()
+        if any(p.grad is not None and p.grad.any() for p in part.parameters())
+    }
+    assert moved == {"encoder", "ranking"}
+    assert sona.encoder.blocks[0].query.weight.grad.any()
+
+
+def sona_outputs(agent, windows, candidates):
+    encoding, features = agent.encoder(windows), agent.ranking.scorer.describe(windows, candidates)
+    return [
+        agent.decoder.likelihood(windows, encoding, agent.trie, candidates),
+        agent.ranking(windows, encoding, agent.trie, candidates, features),
+        agent.teacher.heads(windows, candidates),
+    ]
+
+
+def cascade_outputs(agent, windows, candidates):
+    queries = agent.network(windows)
+    return [queries, agent.ranker(agent._features(windows, queries, candidates))]
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "outputs"),
+    [
+        ("sona", {}, sona_outputs),
+        ("sona", {"encoder": {"history": 128, "compress": True, "layers": 2}}, sona_outputs),
+        ("cascade", {}, cascade_outputs),
+        ("mobius", {}, lambda agent, windows, _: [agent.towers.queries(windows)]),
+    ],
+)
+def test_neither_later_events_nor_its_own_outcome_change_a_score(bench, name, settings, outputs):
+    agent = bench.build(name, **settings)
+    windows = training_windows(bench, agent)
+    events, candidates = windows.events.copy(), np.tile(np.arange(5), (6, 32, 1))
+    later = events[:, -12:]  # from query 20 on
+    later["track"], later["played"], later["like"] = 2, 1 - later["played"], ~later["like"]
+    later["time"][:, 1:] += DAY
+    with torch.no_grad():
+        pairs = zip(
+            *(outputs(agent, w, candidates) for w in (windows, replace(windows, events=events))), strict=True
+        )
+    for one, other in pairs:
+        torch.testing.assert_close(one[:, :21], other[:, :21], atol=1e-4, rtol=1e-4)
+        assert not torch.allclose(one[:, 21:], other[:, 21:], atol=1e-4)
+
+
+def test_a_random_scorers_teacher_recall_is_k_over_the_pool_size():
+    student, teacher = np.random.default_rng(0).random((2, 4000, 64))
+    real = np.tile(np.arange(64) < 40, (4000, 1))
+    recall, chance = teacher_recall(student, teacher, real)
+    assert recall.mean() == pytest.approx(10 / 40, abs=0.01)
+    assert (chance == 10 / 40).all()
+    assert (teacher_recall(teacher, teacher, real)[0] == 1).all()
+
+
+def test_fresh_tracks_get_codes_and_older_ones_keep_theirs(bench):
+    agent = bench.build("sona")
+    before = agent.trie.codes.copy()
+    agent.serve(bench.requests(agent, catalogue=bench.world.catalogue))
+    assert len(agent.trie.codes) == len(bench.world.catalogue) > len(before)
+    np.testing.assert_array_equal(agent.trie.codes[: len(before)], before)
+
+
+def test_the_relevance_floor_gives_up_score_only_where_it_must(bench):
+    requests = bench.requests(bench.build("popular", slate=2), 2, history=False)
+    candidates, scores = np.tile(np.arange(4), (2, 1)), np.tile([4.0, 3, 2, 1], (2, 1))
+    relevant = np.array([[0.9, 0.9, 1, 1], [0.6, 0.0, 0.7, 0.1]])
+    assert np.sort(above_floor(requests, candidates, scores, relevant, 0.5)).tolist() == [[0, 1], [0, 2]]
+
+
+def test_the_business_weight_moves_what_mobius_serves(bench):
+    def length(power):
+        agent = bench.build("mobius", minutes_power=power)
+        return bench.known.duration[agent.serve(bench.requests(agent))].mean()
+
+    assert length(5) > 1.2 * length(0)
+
+
+@pytest.mark.parametrize("retrieval", ["ann", "opq"])
+def test_an_index_finds_most_of_what_exact_search_does(bench, retrieval):
+    exact, indexed = (bench.build("mobius", budget=0.05, retrieval=kind) for kind in ("exact", retrieval))
+    one, other = (agent.serve(bench.requests(agent)) for agent in (exact, indexed))
+    assert (one[:, :, None] == other[:, None]).any(2).mean() > 0.6

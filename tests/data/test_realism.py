@@ -1,0 +1,140 @@
+"""Measuring, validating, calibrating and evaluating, at tiny sizes. `test_full_size` has the real checks."""
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+import simrec
+from simrec import DAY, HOUR, InputError, blank
+from simrec.data import calibrate, fitting, yardstick
+from simrec.data.evaluate import evaluate, split_log
+from simrec.data.importing import import_log
+from simrec.data.statistics import measure
+from simrec.data.targets import HELD_OUT, PUBLISHED
+from simrec.data.trials import Trial, reference
+from simrec.data.validate import validate
+from simrec.events import to_table
+from simrec.scenario_file import read_scenario
+from simrec.world.config import WorldConfig, notes
+from simrec.world.world import World
+
+SMALL = {"listeners": 200, "tracks": 500}
+
+
+def imported(folder, table, columns=("listener", "track", "time", "like")):
+    pq.write_table(table.select(columns), folder / "raw.parquet")
+    import_log(folder / "raw.parquet", folder / "log.parquet")
+    return folder / "log.parquet"
+
+
+@pytest.fixture(scope="module")
+def log(tmp_path_factory):
+    table = Trial(reference(), 6, 0, SMALL).run(WorldConfig(like_bias=-2.5))[0]
+    return imported(tmp_path_factory.mktemp("log"), table)
+
+
+def test_statistics_of_a_log_made_by_hand():
+    events = blank((30, 2, 4))  # listeners, sessions, plays
+    events["listener"] = np.arange(30)[:, None, None]
+    events["time"] = 5 * HOUR * np.arange(2)[:, None] + 60 * np.arange(4)
+    events["track"], events["played"], events["organic"] = (
+        [0, 1, 2, 0],
+        [0.05, 0.3, 0.7, 1],
+        [[True], [False]],
+    )
+    events["like"][:, 0, 3] = True
+    figures = measure(to_table(np.sort(events.ravel(), order="time"), []))
+    expected = {"likes_per_100": 12.5, "recommended_share": 0.5, "half_played": 0.5, "quick_skips": 0.25}
+    expected |= {"session_mean": 4, "session_median": 4, "gap_hours_median": 4.95, "repeat_share": 5 / 8}
+    expected |= {"stop_after_quick_skip": 0, "stop_after_full_play": 1, "listens_per_active_day": 8}
+    assert {name: figures[name] for name in expected} == pytest.approx(expected)
+    assert "track_seconds_median" not in figures
+
+
+def test_a_parameter_is_marked_fitted_only_if_a_published_figure_fits_it():
+    fitted = {name for name in WorldConfig.model_fields if notes(name).get("origin") == "fitted"}
+    assert fitted == {
+        name for name, witness in fitting.WITNESS.items() if witness in set(PUBLISHED) - HELD_OUT
+    }
+
+
+def test_a_fit_never_sees_a_held_out_statistic():
+    trial = Trial(reference(), 2, 0, SMALL)
+    targets = {"likes_per_100": 5.0}
+    one, other = (
+        fitting.fit(WorldConfig(), more, [trial], trial) for more in (targets, targets | {"session_mean": 99})
+    )
+    assert one.world == other.world != WorldConfig()
+    assert trial.measure(one.world)["likes_per_100"] == pytest.approx(5, rel=0.1)
+
+
+def test_validate_writes_every_published_figure_and_shows_a_miss(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(yardstick, "DAYS", 3)
+    monkeypatch.setattr(yardstick, "YAMBDA_DAYS", 5)
+    monkeypatch.setattr(yardstick, "YAMBDA_SHAPE", SMALL)
+    result = validate(tiny("random", world=SMALL | {"like_bias": -1}), tmp_path, workers=1)
+    table = pd.read_csv(tmp_path / "realism.csv", index_col="statistic")
+    assert list(table.columns[:3]) == ["simulated", "real", "within"]
+    assert table["real"].to_dict() == PUBLISHED
+    assert table.loc[["likes_per_100", "track_seconds_median"], "within"].tolist() == [False, True]
+    assert result.tally() in (tmp_path / "realism.html").read_text()
+
+
+@pytest.fixture
+def few_parameters(monkeypatch):
+    monkeypatch.setattr(
+        fitting, "WITNESS", {name: fitting.WITNESS[name] for name in ("like_bias", "skip_bias")}
+    )
+    monkeypatch.setattr(calibrate, "CHECK_SEEDS", range(2000, 2003))
+
+
+@pytest.mark.usefixtures("few_parameters")
+def test_calibrate_recovers_what_the_log_shows_and_leaves_the_rest(log, tiny, tmp_path):
+    result = calibrate.calibrate(log, tmp_path / "world.yaml", workers=1)
+    assert list(result.parameters.index) == ["like_bias"]
+    assert result.world.like_bias == pytest.approx(-2.5, abs=0.4)
+    assert result.world.skip_bias == WorldConfig().skip_bias
+    likes = result.statistics.loc["likes_per_100"]
+    assert likes["later_simulated"] == pytest.approx(likes["later_real"], rel=0.2)
+    assert "no statistic for them: fame_spread" in " ".join(result.lines())
+    assert read_scenario(tiny("random", world=str(result.path))).world == result.world
+    with pytest.raises(InputError, match="already exists"):
+        calibrate.calibrate(log, result.path)
+
+
+@pytest.mark.usefixtures("few_parameters")
+def test_a_world_from_data_gives_listeners_the_taste_that_they_showed(log, tiny, tmp_path):
+    result = calibrate.calibrate(log, tmp_path / "world.yaml", from_data=True, workers=1)
+    content = tiny("random", seeds=1, world=str(result.path))
+    assert not simrec.run(content, tmp_path / "run", quick=True, progress=False, report=False).info[
+        "failures"
+    ]
+    world, events = World(result.world, 0, 0, 1), pd.read_parquet(log)
+    later, utility = events[events["time"] > 4 * DAY], world.utility(np.arange(result.world.listeners))
+    strangers = np.random.default_rng(0).permutation(later["listener"])
+    assert utility[later["listener"], later["track"]].mean() > utility[strangers, later["track"]].mean() + 0.3
+    with pytest.raises(InputError, match="'tracks' must be"):
+        read_scenario(content, {"world.tracks": 9})
+
+
+def test_the_split_is_by_time_and_the_catalogue_holds_only_the_past(log):
+    split = split_log(log)
+    assert split.past["time"].max() < split.future["time"].min()
+    assert set(split.past["track"]) == set(range(len(split.catalogue)))
+    assert len(split.past) == pytest.approx(4 * len(split.future), rel=0.01)
+
+
+def test_evaluate_ranks_agents_on_a_log_without_skips_or_lengths(log, tmp_path):
+    agents = ["random", "itemknn", "cascade", "mobius", "sona"]
+    evaluate(log, agents, tmp_path, seeds=1, overrides={"service.budget": 0.05}, workers=1)
+    recall = pd.read_csv(tmp_path / "summary.csv").query("metric == 'recall'").set_index("arm")["mean"]
+    assert list(recall.index) == agents
+    assert (recall[["itemknn", "cascade", "sona"]] > 1.5 * recall["random"]).all()
+
+
+def test_evaluate_needs_times(tmp_path):
+    table = Trial(reference(), 1, 0, SMALL).run(WorldConfig())[0]
+    with pytest.raises(InputError, match="no times"):
+        evaluate(imported(tmp_path, table, ("listener", "track")), ["popular"], tmp_path / "out")
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+
+import simrec
+from simrec import DAY, EVENT, MINUTE, AgentError
+from simrec.scenario_file import read_scenario
+from simrec.service.loop import Loop
+from simrec.world.world import World
+
+
+def loop_for(content):
+    scenario = read_scenario(content)
+    world = World(scenario.world, 0, 0, scenario.days)
+    return Loop(scenario, scenario.arms[scenario.control], scenario.service, world, np.zeros(0, EVENT), "cpu")
+
+
+def watched(content):
+    """Gives each training job with the time it was published, each batch of requests and each day."""
+    loop, jobs, requests, days = loop_for(content), [], [], []
+    learn = loop.agent.learn
+    loop.agent.learn = lambda training: (jobs.append((loop.clock.now, training)), learn(training))
+    loop.run(loop.scenario.days, days.append, lambda batch, _: requests.append((len(jobs), batch)))
+    return jobs, requests, days
+
+
+def test_an_agent_learns_each_event_once_and_only_after_its_delay(tiny):
+    jobs, _, days = watched(tiny("radio"))
+    assert len(jobs) == 7
+    for published, training in jobs:
+        assert training.events["time"].max(initial=0) < training.time < published - 25 * MINUTE
+    times = np.concatenate([day.events["time"] for day in days])
+    given = np.concatenate([training.new_events["time"] for _, training in jobs])
+    np.testing.assert_array_equal(given, times[times < jobs[-1][1].time])
+
+
+def test_a_request_sees_only_its_listeners_past_and_published_weights(tiny):
+    jobs, requests, _ = watched(tiny("radio"))
+    for version, batch in requests:
+        real = batch.history["track"] >= 0
+        assert (batch.history["time"] < batch.time[:, None])[real].all()
+        assert (batch.history["listener"] == batch.listener[:, None])[real].all()
+        assert batch.catalogue.released.max() <= batch.time.min()
+        assert version == 0 or jobs[version - 1][0] <= batch.time.min()
+
+
+def test_the_papers_cadence_gives_the_papers_delay(tiny):
+    delays = np.concatenate(
+        [day.delays for day in watched(tiny("popular", days=7, service={"train_every": "10m"}))[2]]
+    )
+    assert np.quantile(delays, [0.5, 0.99]) / MINUTE == pytest.approx([45, 60], abs=2.5)
+
+
+def test_the_teacher_is_refreshed_once_a_day(tiny):
+    jobs, _, _ = watched(tiny("popular", days=4))
+    assert [published // DAY for published, training in jobs if training.refresh_teacher] == [1, 2, 3]
+
+
+@pytest.mark.parametrize("every", ["1h", "6h", "24h"])
+def test_the_cadence_does_not_change_the_days_of_budget_earned(tiny, every):
+    jobs, _, _ = watched(tiny("popular", days=3, service={"train_every": every}))
+    assert sum(training.days for published, training in jobs if published < 2.04 * DAY) == pytest.approx(2)
+
+
+def test_the_log_held_in_memory_stops_growing(tiny):
+    loop, oldest = loop_for(tiny("popular", days=12, service={"replay": "2d"})), []
+    loop.run(12, lambda day: oldest.append(day.number - loop.log.between()["time"][0] / DAY))
+    assert max(oldest) < 2.1
+
+
+@pytest.mark.parametrize(
+    ("serve", "cause"),
+    [
+        (lambda requests: np.zeros((len(requests), 3), int), "shape"),
+        (lambda requests: np.full((len(requests), 10), len(requests.catalogue)), "released"),
+        (lambda requests: requests.best(np.full((len(requests), len(requests.catalogue)), np.nan)), "NaN"),
+    ],
+)
+def test_a_broken_queue_is_the_agents_error(tiny, serve, cause):
+    loop = loop_for(tiny("popular"))
+    loop.agent.serve = serve
+    with pytest.raises(AgentError, match=cause):
+        loop.run(1, print)
+
+
+def test_logged_propensities_recover_the_size_of_a_set_of_tracks(tiny, tmp_path):
+    content = tiny("random", seeds=1, days=6, warmup_days=0, world={"listeners": 300, "tracks": 400})
+    content["service"] = {"no_repeat": 0}
+    events = simrec.run(content, tmp_path, progress=False, report=False).events("random")
+    served = events[~events["organic"]]
+    assert ((served["track"] < 200) / served["propensity"]).mean() == pytest.approx(200, rel=0.05)

@@ -1,0 +1,51 @@
+import copy
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from simrec import DAY
+from simrec.world.config import WorldConfig, notes
+from simrec.world.world import World
+
+RANGES = {name: notes(name)["range"] for name in WorldConfig.model_fields if notes(name)}
+PLAUSIBLE = st.fixed_dictionaries(
+    {
+        name: (st.integers if WorldConfig.model_fields[name].annotation is int else st.floats)(*ends)
+        for name, ends in RANGES.items()
+    }
+)
+
+
+def test_every_default_is_in_its_range_and_documented():
+    for name, (low, high) in RANGES.items():
+        assert low <= getattr(WorldConfig(), name) <= high, name
+    assert all(field.description for field in WorldConfig.model_fields.values())
+
+
+@settings(max_examples=15)
+@given(PLAUSIBLE, st.integers(1, 30), st.integers(1, 200))
+def test_any_plausible_world_writes_a_possible_log(listen, parameters, listeners, tracks):
+    events, felt, world = listen(days=3, listeners=listeners, tracks=tracks, **parameters)
+    assert np.isfinite(felt["utility"]).all()
+    assert ((events["played"] > 0) & (events["played"] <= 1)).all()
+    assert not (events["like"] & events["dislike"]).any()
+    assert (world.catalogue.released[events["track"]] <= events["time"]).all()
+    assert ((events["position"] < 0) == events["organic"]).all()
+    overlap = (events["time"] + events["played"] * events["duration"])[:-1] - events["time"][1:]
+    assert (overlap[np.diff(events["listener"]) == 0] < 0.01).all()
+
+
+def test_the_order_of_a_batch_changes_nobodys_plays():
+    world = World(WorldConfig(listeners=50, tracks=200, organic_share=1), 0, 0, 1)
+    twin, who = copy.deepcopy(world), world.due(DAY)
+    one, other = world.listen(who, DAY)[0], twin.listen(who[::-1].copy(), DAY)[0]
+    columns = ["listener", "time", "track", "played"]
+    assert len(one) > 100
+    assert sorted(one[columns].tolist()) == sorted(other[columns].tolist())
+
+
+def test_ids_past_sixteen_bits(listen):
+    events, _, _ = listen(days=1, listeners=70_000, tracks=70_000, friends_mean=0, gap_hours=2000)
+    assert min(events["listener"].max(), events["track"].max()) > 65_536
+    assert min(events["listener"].min(), events["track"].min()) >= 0

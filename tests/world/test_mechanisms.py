@@ -1,0 +1,222 @@
+"""Each mechanism moves what it should, in the right direction."""
+
+import copy
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from simrec import DAY, HOUR
+from simrec.world.config import WorldConfig
+from simrec.world.state import GONE
+from simrec.world.world import World
+
+
+def last_of_session(e):
+    return np.append((np.diff(e["listener"]) != 0) | (np.diff(e["session"]) != 0), True)
+
+
+def skipped(e):
+    return e["played"] < 0.5
+
+
+def stop_after(e, which):
+    return last_of_session(e)[which].mean()
+
+
+def sessions(e, f, w):
+    return last_of_session(e).sum()
+
+
+def picks(e):
+    return e[e["organic"]]
+
+
+def friends_alike(e, f, w):
+    one, other = w.friends.nonzero()
+    return (w.listeners["interests"][one, 0] * w.listeners["interests"][other, 0]).sum(1).mean()
+
+
+def from_followed(e, f, w):
+    artist = w.catalogue.artist[picks(e)["track"]]
+    return (w.listeners["follows"][picks(e)["listener"]] == artist[:, None]).any(1).mean()
+
+
+def liked_by_a_friend(e, f, w):
+    likes = np.zeros((len(w.listeners), len(w.catalogue)))
+    likes[e["listener"][e["like"]], e["track"][e["like"]]] = 1
+    return ((w.friends @ likes)[picks(e)["listener"], picks(e)["track"]] > 0).mean()
+
+
+def by_hour(e, f, w):
+    counts = np.bincount((e["time"] % DAY // HOUR).astype(int), minlength=24)
+    return counts[12:20].sum() / counts[:8].sum()
+
+
+def content_error(e, f, w):
+    return np.abs(w.catalogue.content - w.music.released["style"]).mean()
+
+
+def gone(e, f, w):
+    return (w.listeners["status"] == GONE).mean()
+
+
+# setting, a lower value, a higher value, what rises with it, other settings
+RISES = [
+    ("background_share", 0.05, 0.9, lambda e, f, w: (e["played"][f["utility"] < 0] == 1).mean(), {}),
+    ("speaker_background", 0, 4, lambda e, f, w: 1 - f["attentive"][e["surface"] == 1].mean(), {}),
+    ("wake_rate", 0, 5, lambda e, f, w: f["attentive"].mean(), {"silence": 3}),
+    ("skip_bias", -1, 3, lambda e, f, w: skipped(e).mean(), {}),
+    (
+        "skip_slope",
+        0,
+        2,
+        lambda e, f, w: f["utility"][~skipped(e)].mean() - f["utility"][skipped(e)].mean(),
+        {},
+    ),
+    ("skip_momentum", 0, 5, lambda e, f, w: np.corrcoef(skipped(e)[1:], skipped(e)[:-1])[0, 1], {}),
+    ("like_bias", -6, -2, lambda e, f, w: e["like"].mean(), {}),
+    ("dislike_bias", -6, -2, lambda e, f, w: e["dislike"].mean(), {}),
+    ("novelty", 0, 1.5, lambda e, f, w: f["unheard"][e["organic"]].mean(), {}),
+    ("familiarity", 0, 3, lambda e, f, w: f["utility"][~f["unheard"]].mean(), {}),
+    ("tedium", 0, 6, lambda e, f, w: -f["utility"][~f["unheard"]].mean(), {"familiarity_peak": 1}),
+    ("satiation", 0, 4, lambda e, f, w: -f["utility"][~f["unheard"]].mean(), {}),
+    (
+        "artist_fatigue",
+        0,
+        2,
+        lambda e, f, w: (np.diff(w.catalogue.artist[picks(e)["track"]]) != 0).mean(),
+        {},
+    ),
+    ("stop_hunting", 0, 3, lambda e, f, w: -stop_after(e, e["played"] < 0.1), {}),
+    ("stop_satisfaction", 0, 1, lambda e, f, w: len(e) / sessions(e, f, w), {"silence": 0}),
+    ("return_satisfaction", 0, 1, sessions, {"silence": 0}),
+    ("return_discovery", 0, 2, sessions, {}),
+    ("daily_rhythm", 1, 20, by_hour, {}),
+    ("activity_spread", 0, 2, lambda e, f, w: np.bincount(e["listener"]).std(), {}),
+    ("churn_per_day", 0, 0.1, gone, {}),
+    ("churn_satisfaction", 0, 1.5, lambda e, f, w: -gone(e, f, w), {"churn_per_day": 0.1, "silence": 0}),
+    ("newcomers_per_day", 0, 0.1, lambda e, f, w: e["listener"].max(), {}),
+    ("organic_share", 0.1, 0.9, lambda e, f, w: e["organic"].mean(), {}),
+    ("library_share", 0, 0.9, lambda e, f, w: 1 - f["unheard"][e["organic"]].mean(), {}),
+    ("chart_share", 0, 1, lambda e, f, w: np.isin(picks(e)["track"], w.scene.chart).mean(), {}),
+    ("follow_share", 0, 1, from_followed, {}),
+    ("friend_share", 0, 1, liked_by_a_friend, {}),
+    ("homophily", 0, 1, friends_alike, {}),
+    ("fame_spread", 0, 3, lambda e, f, w: w.music.tracks["fame"][picks(e)["track"]].mean(), {}),
+    ("content_noise", 0.1, 1, content_error, {}),
+    ("fresh_visibility", 0, 50, lambda e, f, w: (picks(e)["track"] >= 800).mean(), {"fresh_half_life": 3}),
+    ("fresh_appeal", 0, 3, lambda e, f, w: f["utility"][e["track"] >= 800].mean(), {}),
+]
+
+
+@pytest.mark.parametrize(("name", "low", "high", "outcome", "others"), RISES, ids=[row[0] for row in RISES])
+def test_direction(listen, name, low, high, outcome, others):
+    less, more = (outcome(*listen(**{name: value}, **others)) for value in (low, high))
+    assert more > less + 0.02 * abs(less)
+
+
+@pytest.mark.parametrize("name", [name for name in WorldConfig.model_fields if name != "data"])
+def test_every_setting_changes_the_log(listen, name):
+    base = {"listeners": 40, "tracks": 200, "releases_per_day": 20, "familiarity_peak": 1}
+    base |= {"churn_per_day": 0.1, "newcomers_per_day": 0.1, "like_bias": -2}
+    value = getattr(WorldConfig(**base), name)
+    other = (
+        value // 2
+        if isinstance(value, int) and value > 1
+        else value / 2
+        if value not in (0, 1)
+        else value + 1
+    )
+    one, two = (listen(days=6, **base | {name: setting})[0] for setting in (value, other))
+    columns = ["listener", "time", "track", "played", "like", "dislike", "surface"]
+    assert one[columns].tolist() != two[columns].tolist() or name == "content_noise"  # which only agents see
+
+
+def test_mood_makes_plays_of_one_session_more_alike_than_across_sessions(listen):
+    events, _, world = listen(library_share=0, organic_share=0.99)
+    style = world.music.tracks["style"][events["track"]]
+    alike, across = (style[1:] * style[:-1]).sum(1), last_of_session(events)[:-1]
+    assert alike[~across].mean() > alike[across & (np.diff(events["listener"]) == 0)].mean() + 0.05
+
+
+def one_listener_playing(track, times, **settings):
+    """A world in which listener 0 alone has heard one track, some number of times running."""
+    quiet = {
+        "organic_share": 0,
+        "background_share": 1,
+        "stop_bias": -100,
+        "artist_fatigue": 0,
+        "wake_rate": 0,
+    }
+    world = World(WorldConfig(listeners=3, tracks=50, **quiet | settings), 0, 0, 1)
+    world.listeners["clock"], me = 0, np.array([0])
+    world.listen(me, 1)
+    before = copy.deepcopy(world)
+    world.hand_over(me, np.full((1, times), track))
+    return before, world, world.listen(me, np.inf)
+
+
+def test_taste_drifts_toward_what_was_enjoyed_and_only_for_that_listener():
+    before, after, _ = one_listener_playing(7, 5, drift=0.02, silence=-5)
+    fit = [
+        (world.listeners["interests"] @ world.music.tracks["style"][7]).max(1) for world in (before, after)
+    ]
+    assert fit[1][0] > fit[0][0]
+    assert (after.listeners[1:] == before.listeners[1:]).all()
+
+
+def test_taste_does_not_drift_toward_what_was_not_enjoyed():
+    before, after, _ = one_listener_playing(7, 5, drift=0.02, silence=20)
+    np.testing.assert_array_equal(before.listeners["interests"], after.listeners["interests"])
+
+
+def test_liking_rises_with_repeats_and_then_falls():
+    utility = one_listener_playing(7, 60, satiation=0, drift=0)[2][1]["utility"]
+    assert utility[1] < utility[8] > utility[30] > utility[59]
+
+
+def test_memory_fades_so_that_a_worn_out_track_recovers():
+    _, world, _ = one_listener_playing(7, 60, drift=0)
+    worn = world.utility(np.array([0]))[0, 7]
+    world.listeners["clock"] += 150 * DAY
+    assert world.utility(np.array([0]))[0, 7] > worn + 1
+
+
+def test_observed_skip_rate_is_the_models_probability(listen):
+    plain = {"skip_spread": 0, "skip_momentum": 0, "organic_hunting": 0, "skip_bias": 0.7, "skip_slope": 1.2}
+    events, felt, _ = listen(**plain)
+    expected = felt["attentive"] * expit(0.7 - 1.2 * felt["utility"])
+    assert (events["played"] < 1).mean() == pytest.approx(expected.mean(), abs=0.01)
+
+
+def test_releases_gather_on_fridays():
+    schedule = World(WorldConfig(listeners=1, tracks=10, releases_per_day=100), 0, 0, 28).music.schedule
+    assert np.bincount(np.array(list(schedule)) % 7, list(schedule.values())).argmax() == 4
+
+
+def test_encouraged_artists_release_in_step_with_their_plays(listen):
+    def plays_behind_releases(strength):
+        events, _, world = listen(artist_encouragement=strength, releases_per_day=40, debut_share=0)
+        plays = np.bincount(world.catalogue.artist[events["track"][events["time"] < DAY]], minlength=100)
+        return plays[world.catalogue.artist[800:]].mean()
+
+    assert plays_behind_releases(1) > 1.5 * plays_behind_releases(0)
+
+
+def test_unheard_artists_quit_and_release_no_more(listen):
+    events, _, world = listen(artist_quitting=0.3)
+    artists = world.music.artists[:100]
+    plays = np.bincount(world.catalogue.artist[events["track"]], minlength=100)[:100]
+    assert plays[artists["retired"]].mean() < plays[~artists["retired"]].mean() / 2
+    assert not artists["retired"][
+        np.intersect1d(world.music._draw_artists(np.random.default_rng(0), 500), range(100))
+    ].any()
+
+
+def test_conforming_artists_move_toward_what_is_played_in_their_genre(listen):
+    def alike(strength):
+        artists = listen(artist_conformity=strength)[2].music.artists[:100]
+        return (artists["style"] @ artists["style"].T)[artists["genre"][:, None] == artists["genre"]].mean()
+
+    assert alike(0.2) > alike(0) + 0.05
