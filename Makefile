@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test verify install
+.PHONY: run test verify docs install
 
 run: install
 	$(BIN)/simrec run scenarios/fresh_tracks.yaml $(ARGS)
@@ -15,6 +15,9 @@ test: install
 
 verify: install
 	$(BIN)/pytest -m full_size
+
+docs: install
+	$(BIN)/python -m simrec.reference > docs/settings.md
 
 install: .venv/installed
 

@@ -53,6 +53,7 @@ class Mobius(Neural):
         if self.retrieval == "auto":
             self.retrieval = "exact" if len(setup.catalogue) <= EXACT_UP_TO else "opq"
         self.search: Index | None = None
+        self.audited: int | None = AUDITED
 
     def fit(self, training: Training, timelines: Timelines) -> None:
         self.training.train(training, timelines, self.loss)
@@ -146,8 +147,7 @@ class Mobius(Neural):
         return requests.best(scores.cpu().numpy(), count=count)
 
     def _audit(self, requests: Requests, queries: Tensor, habits: Tensor, candidates: Array) -> None:
-        rows = requests.sample(AUDITED)
-        if len(rows):
+        if self.audited and len(rows := requests.sample(self.audited)):
             some = self.tracks.tensor(rows)
             best = self._exact(requests.take(rows), queries[some], habits[some], requests.slate)
             self.note("index_recall", (best[:, :, None] == candidates[rows, None]).any(2)[best >= 0])

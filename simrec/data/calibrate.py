@@ -49,7 +49,7 @@ class Calibration:
         table.insert(2, "error", table["simulated"] / table["real"] - 1)
         table.insert(5, "later_error", table["later_simulated"] / table["later_real"] - 1)
         later = table["later_error"].dropna().abs() <= TOLERANCE
-        percent = dict.fromkeys(("error", "later_error"), "{:+.0%}".format)
+        percent = dict.fromkeys(("error", "later_error"), "{:+z.0%}".format)
         unknown = [name for name in WITNESS if name not in self.parameters.index]
         loose = self.parameters.index[~self.parameters["identifiable"]]
         remarks = [

@@ -12,6 +12,10 @@ from simrec.world import config
 # `validate` reports on seeds from 0, so on worlds that the fit never saw.
 SEEDS = range(1000, 1004)
 
+# The published figures come from several services and from far larger catalogues, so no world meets them all.
+# Pulled as weakly as in `calibrate`, the fit chases the stubborn ones until it switches mechanisms off.
+PULL = 0.6
+
 # Rough guesses. The search starts here and not from the present defaults, so that it can be repeated.
 START = {
     "fame_spread": 2.5, "track_seconds": 200, "track_seconds_spread": 0.3, "novelty": 0.5, "familiarity": 1.2,
@@ -28,7 +32,7 @@ def fit_default_world(workers: int | None = None) -> dict[str, float]:
     trials = [*at_scale(scenario, SEEDS[:2]), *as_it_is(scenario, SEEDS)]
     rough = Trial(scenario, 84, SEEDS[0], YAMBDA_SHAPE | {"listeners": 400, "tracks": 12_000})
     with pool(workers) as mapper:
-        found = fit(scenario.world.model_copy(update=START), PUBLISHED, trials, rough, mapper)
+        found = fit(scenario.world.model_copy(update=START), PUBLISHED, trials, rough, mapper, PULL)
     return {name: getattr(found.world, name) for name in found.ranges.names}
 
 

@@ -80,7 +80,7 @@ class Ranges:
         )
 
     def values(self, place: Array) -> dict[str, float]:
-        values = self.low + place.clip(0, 1) * (self.high - self.low)
+        values = self.low + place * (self.high - self.low)
         values = np.where(self.by_log, np.exp(values), values)
         return {name: float(f"{value:.3g}") for name, value in zip(self.names, values, strict=True)}
 
@@ -100,7 +100,12 @@ def weighted(figures: Figures, names: Sequence[str]) -> Array:
 
 
 def fit(
-    start: WorldConfig, targets: Figures, trials: Sequence[Trial], rough: Trial, mapper: Mapper = map
+    start: WorldConfig,
+    targets: Figures,
+    trials: Sequence[Trial],
+    rough: Trial,
+    mapper: Mapper = map,
+    pull: float = PULL,
 ) -> Fit:
     """The world whose statistics, averaged over `trials`, best match the targets that are not held out."""
     names = [name for name in targets if name not in HELD_OUT and STATISTICS[name].weight]
@@ -125,13 +130,14 @@ def fit(
             slopes = (clear | direct) * measured
         # A statistic that this world is too quiet to show says nothing of where to go.
         misfit = np.nan_to_num(simulated(trials, [place], turn)[0] - wanted)
-        place = place + _best_step(misfit, slopes, place, origin) / max(turn + 1 - FREE_ROUNDS, 1)
+        step = _best_step(misfit, slopes, place, origin, pull) / max(turn + 1 - FREE_ROUNDS, 1)
+        place = np.clip(place + step, 0, 1)
     return Fit(start.model_copy(update=ranges.values(place)), ranges, names, slopes)
 
 
-def _best_step(misfit: Array, slopes: Array, place: Array, origin: Array) -> Array:
-    model = np.vstack([slopes, PULL * np.eye(len(place))])
-    now = np.concatenate([misfit, PULL * (place - origin)])
+def _best_step(misfit: Array, slopes: Array, place: Array, origin: Array, pull: float) -> Array:
+    model = np.vstack([slopes, pull * np.eye(len(place))])
+    now = np.concatenate([misfit, pull * (place - origin)])
     bounds = np.maximum(-place, -LEAP) - 1e-9, np.minimum(1 - place, LEAP) + 1e-9
     options = {"loss": "soft_l1", "f_scale": CLOSE}
     return least_squares(

@@ -18,8 +18,8 @@ CONTRASTS = {
         "% played at least half",
         {"recommended": "half_played_recommended", "organic": "half_played_organic"},
     ),
-    "Repeat against first listen": (
-        "% of recommended plays played at least half",
+    "Recommended repeat against first listen": (
+        "% played at least half",
         {"first listen": "half_played_first", "repeat": "half_played_repeat"},
     ),
     "Liking over repeats": (

@@ -51,7 +51,7 @@ def _beta_sd(a: float, b: float) -> float:
 
 def _heard_after(plays: int, real: float) -> Statistic:
     # The source's later points are survivors, so only the shape is fitted: `liking_rise` and `liking_fall`.
-    return Statistic(f"Played 30 s, after {plays} earlier plays", "share", real, DEEZER_REPEATS, True, 0)
+    return Statistic(f"Played 30 s, with earlier plays: {plays}", "share", real, DEEZER_REPEATS, True, 0)
 
 
 def _overlap(who: str, real: float) -> Statistic:
@@ -64,10 +64,12 @@ STATISTICS = {
     "dislikes_per_100": Statistic("Dislikes per 100 listens", "size", 0.23, YAMBDA),
     "recommended_share": Statistic("Listens that were recommended", "share", 0.483, ANALYSES),
     "half_played": Statistic("Played at least half", "share", 0.634, ANALYSES),
-    "half_played_recommended": Statistic("The same, recommended", "share", 0.682, ANALYSES),
-    "half_played_organic": Statistic("The same, organic", "share", 0.588, ANALYSES),
-    "half_played_first": Statistic("The same, recommended first listen", "share", 0.654, ANALYSES),
-    "half_played_repeat": Statistic("The same, recommended repeat", "share", 0.699, ANALYSES),
+    "half_played_recommended": Statistic("Played at least half, recommended", "share", 0.682, ANALYSES),
+    "half_played_organic": Statistic("Played at least half, organic", "share", 0.588, ANALYSES),
+    "half_played_first": Statistic(
+        "Played at least half, recommended first listen", "share", 0.654, ANALYSES
+    ),
+    "half_played_repeat": Statistic("Played at least half, recommended repeat", "share", 0.699, ANALYSES),
     "quick_skips": Statistic("Played under 10%", "share", 0.266, ANALYSES),
     "full_plays": Statistic("Played to the end", "share", 0.537, ANALYSES),
     "session_median": Statistic("Listens per session, median", "size", 10, ANALYSES),
@@ -91,7 +93,7 @@ STATISTICS = {
     "track_seconds_p90": Statistic("Track length in seconds, p90", "size", 275, ANALYSES),
     "busiest_over_quietest_hour": Statistic("Listens, busiest hour over quietest", "size", 6, ANALYSES),
     "skip_correlation": Statistic("Correlation of one skip with the next", "signed", 0.44, MSSD),
-    "skip_correlation_lag_5": Statistic("The same, five plays apart", "signed", weight=0),
+    "skip_correlation_lag_5": Statistic("Correlation of skips five plays apart", "signed", weight=0),
     "listener_skip_rate_mean": Statistic(
         "Listeners' rates of skips under 30 s, mean", "share", 0.340, DEEZER_2017, weight=0.3
     ),

@@ -13,7 +13,7 @@ from simrec.scenario_file import ScenarioSource, dump_scenario, read_scenario
 from simrec.study.folder import claim, whole_file
 from simrec.study.statistics import interval
 
-SEEDS = 3
+SEEDS = 5
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,11 @@ class Validation:
 
     def lines(self) -> list[str]:
         rows = [
-            f"{row.meaning:50} {row.simulated:9.3g} {row.real:9.3g} {row.error:+7.0%}"
+            f"{row.meaning:52} {row.simulated:9.3g} {row.real:9.3g} {row.error:+z7.0%}"
             f"{'  miss' * (not row.within)}{'  (held out)' * row.held_out}"
             for row in self.table.itertuples()
         ]
-        head = f"{'':50} {'simulated':>9} {'real':>9} {'error':>7}"
+        head = f"{'':52} {'simulated':>9} {'real':>9} {'error':>7}"
         return [head, *rows, "", self.tally(), f"Plots: {self.folder / 'realism.html'}"]
 
 

@@ -68,13 +68,13 @@ class WorldConfig(Settings):
     """How far a track's style lies from its artist's."""
     content_noise: float = assumed("spread", 0.6, 0.3, 1.0)
     """Length of the noise in a content embedding, where the style it shows has length 1."""
-    fame_spread: float = fitted("spread", 2.41, 0.5, 3.5)
+    fame_spread: float = fitted("spread", 3.03, 0.5, 3.5)
     """Standard deviation of log fame, which sets how often a search turns a track up."""
     fame_from_quality: float = assumed("share", 0.4, 0.1, 0.7)
     """Correlation between log fame and quality."""
     track_seconds: float = fitted("count", 197, 120, 400)
     """Median length of a track."""
-    track_seconds_spread: float = fitted("spread", 0.298, 0.05, 0.6)
+    track_seconds_spread: float = fitted("spread", 0.302, 0.05, 0.6)
     """Standard deviation of the log of track length."""
 
     # Fresh tracks
@@ -114,13 +114,13 @@ class WorldConfig(Settings):
     """Step that the nearest interest takes toward a track, per unit of utility enjoyed."""
 
     # Novelty and familiarity
-    novelty: float = fitted("weight", 0.523, 0.0, 1.5)
+    novelty: float = fitted("weight", 0.533, 0.0, 1.5)
     """Mean utility of a track being unheard. Appetites run from none to twice this."""
-    familiarity: float = fitted("weight", 1.4, 0.0, 2.5)
+    familiarity: float = fitted("weight", 1.36, 0.0, 2.5)
     """Utility of a track at the peak of its familiarity."""
     familiarity_peak: float = assumed("count", 8, 4, 15)
     """Remembered plays at which familiarity peaks."""
-    tedium: float = fitted("weight", 3.12, 0.0, 6.0)
+    tedium: float = fitted("weight", 3.3, 0.0, 6.0)
     """Utility that a track loses in the end, as its remembered plays pass the peak and go on growing."""
     memory_half_life: float = assumed("days", 60, 20, 180)
     """Time in which the remembered count of plays halves."""
@@ -150,23 +150,23 @@ class WorldConfig(Settings):
     """Rate of waking per play, for each unit of disutility recently sat through."""
 
     # Reactions
-    skip_bias: float = fitted("log-odds", 1.83, -4.0, 5.0)
+    skip_bias: float = fitted("log-odds", 1.74, -4.0, 5.0)
     """Log-odds that an attentive listener skips a track of utility 0."""
     skip_slope: float = assumed("weight", 1.2, 0.8, 1.8)
     """Fall in the log-odds of a skip per unit of utility."""
-    skip_spread: float = fitted("spread", 2.19, 0.0, 3.0)
+    skip_spread: float = fitted("spread", 2.15, 0.0, 3.0)
     """Standard deviation across listeners of the log-odds of a skip."""
-    skip_momentum: float = fitted("weight", 1.84, 0.0, 5.0)
+    skip_momentum: float = fitted("weight", 1.86, 0.0, 5.0)
     """Log-odds of a skip added at the end of a long run of skips."""
-    organic_hunting: float = fitted("log-odds", 1.26, -2.0, 4.0)
+    organic_hunting: float = fitted("log-odds", 1.15, -2.0, 4.0)
     """Log-odds of a skip added while the listener picks the music."""
-    early_skip_bias: float = fitted("log-odds", 0.732, -3.0, 4.0)
+    early_skip_bias: float = fitted("log-odds", 0.723, -3.0, 4.0)
     """Log-odds that a skip of a track of utility 0 comes in its first tenth."""
-    late_skip_shape: float = fitted("weight", 1.19, 0.3, 3.0)
+    late_skip_shape: float = fitted("weight", 1.16, 0.3, 3.0)
     """Skew of where later skips fall: 1 is even, and more is nearer the start."""
-    like_bias: float = fitted("log-odds", -4.54, -9.0, 0.0)
+    like_bias: float = fitted("log-odds", -4.5, -9.0, 0.0)
     """Log-odds that an attentive listener likes a track of utility 0."""
-    dislike_bias: float = fitted("log-odds", -5.05, -9.0, 0.0)
+    dislike_bias: float = fitted("log-odds", -5.21, -9.0, 0.0)
     """Log-odds that a skipped track of utility 0 is disliked."""
     rating_slope: float = assumed("weight", 1.0, 0.5, 1.5)
     """Rise in the log-odds of a like, and fall in those of a dislike, per unit of utility."""
@@ -174,29 +174,29 @@ class WorldConfig(Settings):
     """Standard deviation across listeners of the log-odds of rating at all."""
 
     # Sessions
-    stop_bias: float = fitted("log-odds", -2.33, -5.0, 1.0)
+    stop_bias: float = fitted("log-odds", -2.31, -5.0, 1.0)
     """Log-odds that a session ends after a play, while the listener feels neutral."""
-    stop_spread: float = fitted("spread", 0.665, 0.0, 2.0)
+    stop_spread: float = fitted("spread", 0.696, 0.0, 2.0)
     """Standard deviation across sessions of the log-odds of ending."""
-    stop_hunting: float = fitted("weight", 0.535, 0.0, 3.0)
+    stop_hunting: float = fitted("weight", 0.548, 0.0, 3.0)
     """Log-odds of ending taken off after a skip in the first tenth of a track."""
-    stop_midway: float = fitted("log-odds", 0.632, -1.5, 2.0)
+    stop_midway: float = fitted("log-odds", 0.537, -1.5, 2.0)
     """Log-odds of ending added after a track left later than that, but before its end."""
     stop_satisfaction: float = assumed("weight", 0.25, 0.0, 0.5)
     """Log-odds of ending taken off per unit of recent utility."""
     stop_familiarity: float = assumed("weight", 0.1, 0.0, 0.3)
     """Log-odds of ending taken off after a familiar track."""
-    gap_hours: float = fitted("hours", 14.8, 1.0, 200.0)
+    gap_hours: float = fitted("hours", 17, 1.0, 200.0)
     """Median time from one session to the next, for the median listener while they feel neutral."""
     gap_spread: float = assumed("spread", 1.2, 0.6, 2.0)
     """Standard deviation of the log of one listener's gaps."""
-    break_chance: float = fitted("share", 0.0942, 0.0, 0.4)
+    break_chance: float = fitted("share", 0.0731, 0.0, 0.4)
     """Chance that the median listener takes a long break after a session."""
-    break_days: float = fitted("days", 15.6, 2, 90)
+    break_days: float = fitted("days", 18.4, 2, 90)
     """Mean length of a break."""
-    activity_spread: float = fitted("spread", 1.57, 0.0, 2.0)
+    activity_spread: float = fitted("spread", 1.75, 0.0, 2.0)
     """Standard deviation across listeners of the log of how often they come."""
-    daily_rhythm: float = fitted("ratio", 8.68, 1.0, 30.0)
+    daily_rhythm: float = fitted("ratio", 9, 1.0, 30.0)
     """Rate at which sessions start in the busiest hour, over that in the quietest."""
     weekend_lift: float = assumed("share", 0.1, 0.0, 0.25)
     """Extra sessions on Friday and Saturday."""
@@ -214,13 +214,13 @@ class WorldConfig(Settings):
     """Listeners who join each day, as a share of those at the start."""
 
     # Organic listening
-    organic_share: float = fitted("share", 0.521, 0.02, 0.98)
+    organic_share: float = fitted("share", 0.518, 0.02, 0.98)
     """Chance that the median listener picks the music, each time they decide."""
     organic_spread: float = assumed("spread", 1.0, 0.3, 2.0)
     """Standard deviation across listeners of the log-odds of picking the music."""
     switch_rate: float = assumed("share", 0.04, 0.01, 0.1)
     """Chance per play of deciding again between picking and recommendations."""
-    library_share: float = fitted("share", 0.302, 0.0, 0.95)
+    library_share: float = fitted("share", 0.317, 0.0, 0.95)
     """Share of picks taken from the tracks that the listener has enjoyed."""
     library_recency: float = assumed("weight", 2.0, 1.0, 5.0)
     """Lean of those picks toward the recently enjoyed: 1 is none."""
@@ -234,9 +234,9 @@ class WorldConfig(Settings):
     """Tracks that a listener weighs before picking the best of them."""
 
     # Friends
-    friends_mean: float = fitted("weight", 16.1, 0.0, 60.0)
+    friends_mean: float = fitted("weight", 14.8, 0.0, 60.0)
     """Mean number of friends."""
-    friends_spread: float = fitted("spread", 1.52, 0.0, 2.0)
+    friends_spread: float = fitted("spread", 1.51, 0.0, 2.0)
     """Standard deviation of the log of the expected number of friends."""
     homophily: float = assumed("share", 0.6, 0.3, 0.9)
     """Share of friendships made among listeners with the same main genre."""

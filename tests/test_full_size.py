@@ -1,0 +1,67 @@
+"""The claims of the docs, at full size. `make verify` runs them in about twenty minutes."""
+
+import pyarrow.parquet as pq
+import pytest
+
+import simrec
+from simrec.data.calibrate import calibrate
+from simrec.data.importing import import_log
+from simrec.data.trials import Trial, reference
+from simrec.data.validate import validate
+from simrec.study.statistics import by_seed, interval
+from simrec.world.config import WorldConfig
+
+pytestmark = pytest.mark.full_size
+
+ANOTHER_WORLD = {
+    "like_bias": -3.7, "dislike_bias": -4.2, "skip_bias": 0.6, "skip_spread": 1.4, "skip_momentum": 1.0,
+    "early_skip_bias": -0.2, "stop_bias": -1.8, "stop_spread": 0.95, "gap_hours": 8, "organic_share": 0.3,
+    "track_seconds": 280, "daily_rhythm": 4, "activity_spread": 1.1, "library_share": 0.5,
+}  # fmt: skip
+
+
+def test_the_default_world_matches_real_listening(tmp_path):
+    table = validate(out=tmp_path).table.set_index("statistic")
+    assert table["within"].sum() >= 30
+    assert table["within"]["likes_per_100":"full_plays"].all()
+    contrasts = [
+        ("half_played_recommended", "half_played_organic"),
+        ("half_played_repeat", "half_played_first"),
+        ("heard_after_10", "heard_after_1"),
+        ("heard_after_10", "heard_after_50"),
+        ("stop_after_full_play", "stop_after_quick_skip"),
+    ]
+    for more, less in contrasts:
+        gaps = table.loc[more, ["simulated", "real"]] - table.loc[less, ["simulated", "real"]]
+        assert 0.5 < gaps["simulated"] / gaps["real"] < 2, (more, less)
+    assert table["within"]["skip_correlation"]
+
+
+def test_calibrate_recovers_another_world_from_its_log(tmp_path):
+    truth = WorldConfig(**ANOTHER_WORLD)
+    events = Trial(reference(), 80, 11, {}).run(truth)[0]
+    columns = ["listener", "time", "track", "organic", "played", "duration", "like", "dislike"]
+    pq.write_table(events.select(columns), tmp_path / "raw.parquet")
+    import_log(tmp_path / "raw.parquet", tmp_path / "log.parquet")
+    result = calibrate(tmp_path / "log.parquet", tmp_path / "world.yaml")
+    print(len(events), "events", *result.lines(), sep="\n")
+
+    pinned = result.parameters.query("identifiable")
+    assert len(pinned) >= 10
+    for name, row in pinned.iterrows():
+        # The margins are two standard errors, so one in twenty would miss by a little.
+        assert abs(getattr(truth, name) - row["value"]) < 0.75 * (row["high"] - row["low"]), name
+    held_out = result.statistics.query("held_out")
+    assert list(held_out["later_simulated"]) == pytest.approx(list(held_out["later_real"]), rel=0.1)
+
+
+def test_the_neural_agents_hold_their_places_on_the_leaderboard(tmp_path):
+    study = simrec.run("leaderboard", tmp_path, progress=False)
+    utility = by_seed(study.daily).loc["true_utility"]
+    baseline = utility[utility[["als", "itemknn"]].mean().idxmax()]
+    gain = (baseline - utility["random"]).mean()
+    for agent in ("cascade", "sona"):
+        assert interval((utility[agent] - baseline).to_numpy())[1] > -0.02 * gain
+    assert (utility["mobius"] - utility["random"]).mean() >= 0.95 * gain
+    for agent in ("cascade", "mobius", "sona"):
+        assert interval((utility[agent] - utility["popular"]).to_numpy())[1] > 0
