@@ -15,7 +15,7 @@ from simrec.data.facts import TrackFacts, count, track_facts
 from simrec.data.importing import read_imported
 from simrec.data.trials import pool
 from simrec.errors import InputError
-from simrec.events import Array, Events, from_table
+from simrec.events import DAY, Array, Events, Log, from_table
 from simrec.metrics.offline import TOP, Replay, retrieval_metrics
 from simrec.running import check_device
 from simrec.scenario import MAX_NO_REPEAT, Scenario
@@ -76,7 +76,9 @@ def evaluate(
             raise InputError(f"{name} needs the hidden truth, which only a simulated world has.")
     check_device(device)
     split = split_log(Path(events))
-    content = {"name": "evaluation", "seeds": seeds, "service": {"no_repeat": split.no_repeat}}
+    whole_past = split.future["time"][0] - split.past["time"][0] + DAY
+    service = {"no_repeat": split.no_repeat, "replay": float(whole_past)}
+    content = {"name": "evaluation", "seeds": seeds, "service": service}
     study = read_scenario(content | {"arms": {name: {"agent": name} for name in agents}}, overrides)
     folder = claim(None if out is None else Path(out), study.name, "settings.yaml", dump_scenario(study))
     jobs = [(arm, seed) for arm in study.arms for seed in study.seed_list]
@@ -95,7 +97,11 @@ def evaluate(
     method = (
         f"Trained on {len(split.past):,} events; top {TOP} scored on the next {len(split.future):,}.\n"
         f"A listener's last {study.service.no_repeat:,} plays are not served again. "
-        f"Intervals are 95%, across {study.seeds} seed{'s' * (study.seeds > 1)}."
+        + (
+            f"Intervals are 95%, across {study.seeds} seeds."
+            if study.seeds > 1
+            else "One seed gives no interval."
+        )
     )
     return Evaluation(folder, summary, method)
 
@@ -141,7 +147,7 @@ def _score(split: Split, study: Scenario, device: str, arm: str, seed: int) -> d
     )
     with threadpool_limits(study.threads):
         agent = kind(kind.Config.model_validate(study.arms[arm].settings), setup)
-        agent.learn(
-            Training(split.past, len(split.past), split.catalogue, split.future["time"][0], None, True)
-        )
+        now = split.future["time"][0]
+        seen = Log(split.past).between(now - study.pipeline_of(arm).replay)
+        agent.learn(Training(seen, len(seen), split.catalogue, now, None, True))
         return retrieval_metrics(agent, Replay(split.past, split.future, split.catalogue, no_repeat))
