@@ -10,6 +10,8 @@ arms:
   impressions_only: {agent: sona, settings: {rollout_weight: 0}}
   rollouts_only: {agent: sona, settings: {impression_weight: 0}}
   four_layers: {agent: sona, settings: {ranker_layers: 4}}
-  long_history: {agent: sona, settings: {encoder: {history: 256, layers: 2}}}
-  compressed: {agent: sona, settings: {encoder: {history: 256, layers: 2, compress: true}}}
-  no_pretraining: {agent: sona, settings: {teacher: {pretraining: {warm_start: 0}}}}
+  long_history: {agent: sona, settings: {encoder: {history: 192, layers: 2}}}
+  compressed: {agent: sona, settings: {encoder: {history: 192, layers: 2, compress: true}}}
+  # With the teacher as the ranker, pair accuracy is the teacher's own.
+  teacher: {agent: sona, settings: {ranker: teacher}}
+  no_pretraining: {agent: sona, settings: {ranker: teacher, teacher: {pretraining: {warm_start: 0}}}}

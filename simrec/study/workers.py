@@ -93,8 +93,10 @@ def _pool(workers: int, advance: Callable[[float], None]) -> Iterator[tuple[Any,
     pool = loky.ProcessPoolExecutor(workers, initializer=_listen_to, initargs=(inbox.put,))
     try:
         yield pool, drain
-    finally:
+    except BaseException:
         pool.shutdown(kill_workers=True)
+        raise
+    pool.shutdown()
 
 
 def run_jobs(
