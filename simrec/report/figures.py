@@ -87,13 +87,13 @@ def losses(results: Results) -> Iterator[Plot]:
     if not (arms := list(results.rows.get("lost_at_ranker", {}))):
         return
     axes = arm_rows("Where the oracle's tracks are lost", "% of the oracle's queue", arms)
-    shades, left = sns.light_palette("#4a5461", len(stages) + 1).as_hex()[:0:-1], np.zeros(len(arms))
-    for number, (stage, shade) in enumerate(zip(stages, shades, strict=True)):
+    shades, left = sns.light_palette("#98a3b0", len(stages) + 1).as_hex()[:0:-1], np.zeros(len(arms))
+    for stage, shade in zip(stages, shades, strict=True):
         rows = results.rows[stage]
         widths = np.array([100 * rows[arm].level.mean if arm in rows else 0 for arm in arms])
         bars = axes.barh(range(len(arms)), widths, 0.7, left, color=shade)
         labels = [f"{width:.0f}" if width >= 6 else "" for width in widths]
-        axes.bar_label(bars, labels, label_type="center", color="white" if number < len(stages) / 2 else INK)
+        axes.bar_label(bars, labels, label_type="center", color=INK)
         left += widths
     axes.barh(range(len(arms)), 100 - left, 0.7, left, color=[looks(results.arms)[arm].color for arm in arms])
     axes.set_xlim(0, 100)
