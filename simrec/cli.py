@@ -37,7 +37,12 @@ def _pairs(items: list[str] | None, option: str) -> dict[str, str]:
 def _settings(items: list[str] | None) -> dict[str, object]:
     from simrec.yaml_file import parse_yaml
 
-    return {key: parse_yaml(text, f"--set {key}")[0] for key, text in _pairs(items, "--set").items()}
+    def read(key: str, text: str) -> object:
+        """Only a group, a list, a quotation or null is YAML. Anything else is the text as typed."""
+        structured = text.strip() in ("", "null") or text.lstrip()[0] in "{[\"'"
+        return parse_yaml(text, f"--set {key}")[0] if structured else text.strip()
+
+    return {key: read(key, text) for key, text in _pairs(items, "--set").items()}
 
 
 def _working(label: str) -> AbstractContextManager[object]:

@@ -14,8 +14,9 @@ INTRODUCTION = """# Settings and metrics
 `make docs` writes this page from the code. Any setting can be given in a [scenario](scenarios.md) or as
 `--set KEY=VALUE`.
 """
-WORLD = """*Fitted* parameters were matched to published statistics within the range shown. No source measures the
-*assumed* ones: any value in their range is plausible. [The world](world.md) has the equations.
+WORLD = """*Fitted* parameters were matched to published statistics within the range shown. No source
+measures the *assumed* ones: any value in their range is plausible.
+[The world](world.md) has the equations.
 """
 
 

@@ -55,9 +55,7 @@ def run(
     typed = dict(overrides or {}) | ({} if seeds is None else {"seeds": seeds})
     study = read_scenario(scenario, typed)
     if quick:
-        study = read_scenario(
-            study, {key: value for key, value in _preview(study).items() if key not in typed}
-        )
+        study = read_scenario(study, _preview(study, typed))
     _check_options(workers, device)
     folder = claim(None if out is None else Path(out), study.name, "scenario.yaml", dump_scenario(study))
 
@@ -73,16 +71,19 @@ def run(
     return finished
 
 
-def _preview(scenario: Scenario) -> dict[str, Any]:
-    world = scenario.world
+def _preview(scenario: Scenario, typed: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that shrink a study, less any that the user typed."""
+    world, fixed = scenario.world, {*typed, *["world.tracks"] * bool(scenario.world.data)}
     sizes = scenario.model_dump() | {"world.listeners": world.listeners, "world.tracks": world.tracks}
-    smaller: dict[str, Any] = {key: min(sizes[key], size) for key, size in QUICK.items()}
-    if world.data:
-        smaller["world.tracks"] = world.tracks
-    return smaller | {
-        "world.releases_per_day": world.releases_per_day * smaller["world.tracks"] / world.tracks,
-        "service.budget": scenario.service.budget * QUICK_BUDGET,
-        "preview": True,
+    smaller = {key: sizes[key] if key in fixed else min(sizes[key], size) for key, size in QUICK.items()}
+    smaller["world.releases_per_day"] = world.releases_per_day * smaller["world.tracks"] / world.tracks
+    smaller["service.budget"] = scenario.service.budget * QUICK_BUDGET
+    smaller["arms"] = arms = scenario.model_dump()["arms"]
+    for name, arm in arms.items():
+        if "budget" in arm["pipeline"] and f"arms.{name}.pipeline.budget" not in typed:
+            arm["pipeline"]["budget"] *= QUICK_BUDGET
+    return {key: value for key, value in smaller.items() if key == "arms" or key not in typed} | {
+        "preview": True
     }
 
 

@@ -62,11 +62,11 @@ class Policy(Settings):
         find_agent(name)
         return name
 
-    @field_validator("settings")
+    @field_validator("settings", mode="before")
     @classmethod
-    def _suit_the_agent(cls, given: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+    def _suit_the_agent(cls, given: Any, info: ValidationInfo) -> dict[str, Any]:
         if "agent" not in info.data:
-            return given
+            return {}
         return find_agent(info.data["agent"]).Config.model_validate(given).model_dump(mode="json")
 
 
@@ -76,9 +76,9 @@ class Arm(Policy):
     pipeline: dict[str, Any] = Field(default_factory=dict)
     """Cadences and delays that differ from those under `service`."""
 
-    @field_validator("pipeline")
+    @field_validator("pipeline", mode="before")
     @classmethod
-    def _is_a_pipeline(cls, given: dict[str, Any]) -> dict[str, Any]:
+    def _is_a_pipeline(cls, given: Any) -> dict[str, Any]:
         return Pipeline.model_validate(given).model_dump(mode="json", exclude_unset=True)
 
 

@@ -10,10 +10,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from simrec.errors import InputError, nearest
-from simrec.scenario import FORMAT, Scenario
+from simrec.scenario import FORMAT, Scenario, Service
+from simrec.settings import Settings
+from simrec.world.config import WorldConfig
 from simrec.yaml_file import Key, dump_yaml, read_yaml
 
 ScenarioSource = Scenario | str | Path | Mapping[str, Any]
+GROUPS: dict[str, type[Settings]] = {"world": WorldConfig, "service": Service}
 
 
 def shipped() -> dict[str, Path]:
@@ -34,11 +37,14 @@ def read_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
             source.model_dump(mode="json") if isinstance(source, Scenario) else copy.deepcopy(dict(source))
         )
         places[()], folder = "scenario", Path()
-    if isinstance(content.get("world"), str):
-        content["world"] = {"file": content["world"]}
+    _locate_world(content, folder)
     for dotted, value in (overrides or {}).items():
-        places[_override(content, dotted, value)] = f"--set {dotted}"
-    _include_world(content, places, folder)
+        key = _override(content, dotted, copy.deepcopy(value))
+        places = {at: place for at, place in places.items() if at[: len(key)] != key}
+        # A group that the override brought into being is its doing too.
+        places = {key[:depth]: f"--set {dotted}" for depth in range(1, len(key) + 1)} | places
+        _locate_world(content, Path())
+    _include_world(content, places)
     try:
         return Scenario.model_validate(content)
     except ValidationError as error:
@@ -71,20 +77,27 @@ def _override(content: dict[str, Any], dotted: str, value: Any) -> Key:
     return key
 
 
-def _include_world(content: dict[str, Any], places: dict[Key, str], folder: Path) -> None:
+def _locate_world(content: dict[str, Any], folder: Path) -> None:
+    """Spell `world: FILE` out, and make the world's paths absolute from the folder where they were typed."""
+    if isinstance(content.get("world"), str | Path):
+        content["world"] = {"file": content["world"]}
+    for key in ("file", "data") if isinstance(content.get("world"), dict) else ():
+        if content["world"].get(key):
+            content["world"][key] = str((folder / str(content["world"][key])).resolve())
+
+
+def _include_world(content: dict[str, Any], places: dict[Key, str]) -> None:
     """Replace `world.file` with that file's settings. Those beside it in the scenario win."""
     world = content.get("world")
-    if not isinstance(world, dict) or "file" not in world:
+    if not isinstance(world, dict) or not (file := world.pop("file", None)):
         return
-    typed_on_command_line = places.get(("world", "file"), "").startswith("--set")
-    path = (Path() if typed_on_command_line else folder) / str(world.pop("file"))
+    path = Path(file)
     stored, stored_places = read_yaml(path)
     if not isinstance(stored.get("world"), dict) or "format" not in stored:
         raise InputError(f"{path}: not a world file, which has the keys 'format' and 'world'.")
     if stored["format"] != str(FORMAT):
         raise InputError(f"{path}: this simrec reads format {FORMAT}, not {stored['format']}.")
-    if data := stored["world"].get("data"):
-        stored["world"]["data"] = str((path.parent / str(data)).resolve())
+    _locate_world(stored, path.parent)
     content["world"] = stored["world"] | world
     places |= {key: place for key, place in stored_places.items() if key not in places}
 
@@ -94,6 +107,10 @@ def _explain(problem: Mapping[str, Any], places: dict[Key, str]) -> str:
     message = re.sub(r"^(Value error, |(Input|String|Dictionary) )", "", problem["msg"])
     if kind == "unknown_key":
         key = (*key, str(problem["ctx"]["key"]))
+        if not problem["loc"] and (
+            homes := [name for name, group in GROUPS.items() if key[0] in group.model_fields]
+        ):
+            message = f"unknown key. Did you mean '{homes[0]}.{key[0]}'?"
     elif kind == "missing":
         message = "is missing"
     elif kind in ("model_type", "dict_type"):

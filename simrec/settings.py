@@ -21,6 +21,7 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _name_unknown_keys(cls, given: Any) -> Any:
+        given = {} if given is None else given  # a heading with nothing under it
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
                 hint = nearest(str(key), cls.model_fields)
@@ -29,6 +30,8 @@ class Settings(BaseModel):
 
 
 def _read_exponent(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"\d+(\.000)+", value):
+        raise ValueError(f"'{value}' could be read two ways. Write it without the point")
     is_exponent = isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?[eE]\+?\d+", value)
     return float(value) if is_exponent else value
 

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from simrec import cli
+from simrec.scenario_file import read_scenario
 
 
 @pytest.fixture
@@ -39,6 +40,8 @@ def command(monkeypatch, capsys, tmp_path):
         ("days: 1\ndays: 2", "line 2: 'days' is given twice"),
         ("arms:\n\ta: {agent: als}", "line 2: not valid YAML: a tab"),
         ("days: 1", "arms: is missing"),
+        ("listeners: 5", "Did you mean 'world.listeners'?"),
+        ("world: {listeners: 1.000}", "could be read two ways"),
         ("format: 2\narms: {a: {agent: als}}", "reads format 1, not 2"),
         ("arms: {a: {agent: als}}\nservice: {train_every: 10}", "such as 10m or 24h"),
         ("arms: !!python/object/apply:os.getcwd []", "arms: should be a group of settings"),
@@ -80,3 +83,12 @@ def test_a_log_goes_from_import_to_evaluate(command, tmp_path):
 def test_importing_simrec_loads_no_torch_and_no_plotting():
     check = "import sys, simrec.cli; print({'torch', 'matplotlib', 'numba', 'pandas'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", check], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_what_is_typed_outlasts_quick_and_stays_as_typed(command, tmp_path):
+    (tmp_path / "my.yaml").write_text("days: 1\narms: {a: {agent: random, pipeline: {budget: 2}}}")
+    typed = ["--set", "world.tracks=3000", "--set", "question=Is it #1: or not?"]
+    assert command("run", "my.yaml", "--quick", "--seeds", "1", "--out", "run", *typed)[0] == 0
+    scenario = read_scenario(tmp_path / "run/scenario.yaml")
+    assert (scenario.world.tracks, scenario.world.releases_per_day) == (3000, 3)
+    assert (scenario.question, scenario.pipeline_of("a").budget) == ("Is it #1: or not?", 0.3)

@@ -50,3 +50,16 @@ def test_alias_expansion_is_bounded(tmp_path):
     lines = ["a0: &a0 [x, x]", *(f"a{i}: &a{i} [{', '.join([f'*a{i - 1}'] * 9)}]" for i in range(1, 12))]
     with pytest.raises(InputError, match="past the limit"):
         read(tmp_path, "\n".join(lines))
+
+
+def test_a_world_named_on_the_command_line_is_found_from_the_current_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "w.yaml").write_text("format: 1\nworld: {listeners: 7, tracks: 70}")
+    whole = read_scenario("fresh_tracks", {"world": "w.yaml", "world.tracks": 9}).world
+    under = read_scenario("fresh_tracks", {"world.file": "w.yaml"}).world
+    assert (whole.listeners, whole.tracks, under.listeners) == (7, 9, 1500)
+
+
+def test_a_heading_with_nothing_under_it_keeps_the_defaults(tmp_path):
+    empty = read(tmp_path, "world:\narms:\n  a:\n    agent: popular\n    settings:\n")
+    assert empty == read(tmp_path, "arms: {a: {agent: popular}}")

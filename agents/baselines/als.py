@@ -45,7 +45,8 @@ class ALS(MatrixAgent):
     def learn(self, training: Training) -> None:
         super().learn(training)
         self.budget.earn(training)
-        if len(training.events) and (sweeps := self.budget.spend()):
+        # However small the budget, a model with no sweep at all would be `popular` under another name.
+        if len(training.events) and (sweeps := self.budget.spend() or int(not self.model.item_factors.any())):
             # All-zero vectors are a fixed point of ALS, so tracks without one start from noise.
             blank = ~self.model.item_factors.any(1)
             self.model.item_factors[blank] = 0.01 * self.rng.standard_normal(

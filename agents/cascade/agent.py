@@ -54,8 +54,10 @@ class Cascade(Neural):
         queries = self.network(windows)
         loss = self.network.loss(queries, windows, self.rng)
         if not self.teacher:
-            features = self._features(windows, queries.detach(), windows.targets["track"][..., None])[:, :, 0]
-            loss = loss + self.ranker.loss(features, windows)
+            features = self._features(windows, queries.detach(), windows.impressions["track"][..., None])[
+                :, :, 0
+            ]
+            loss = loss + self.ranker.loss(features, windows.impressions)
 
         few, query = windows.last(slice(IMITATED)), queries.detach()[:IMITATED, -1]
         with torch.no_grad():

@@ -5,11 +5,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
-from simrec import MINUTE
+from simrec import MINUTE, Events, enjoyed
 
+from ..shared.context import finished
 from ..shared.features import FEATURES
 from ..shared.layers import mlp, weighted_mean
-from ..shared.windows import Windows
 from .config import CascadeConfig
 
 TIME, ENJOY, LIKE = HEADS = range(3)
@@ -62,17 +62,18 @@ class Ranker(nn.Module):
             + self.config.like_weight * heads[..., LIKE]
         )
 
-    def loss(self, features: Tensor, windows: Windows) -> Tensor:
-        config, heads, targets = self.config, self.heads(features), windows.targets
-        enjoyed, whole = (flags[:, -windows.queries :] for flags in (windows.enjoyed, windows.finished))
+    def loss(self, features: Tensor, targets: Events) -> Tensor:
+        config, heads = self.config, self.heads(features)
         # In a log without lengths every positive weighs the same.
         seconds = np.nan_to_num(targets["played"] * targets["duration"], nan=MINUTE).clip(0, config.time_cap)
         used = (targets["track"] >= 0) & (config.organic | ~targets["organic"])
-        columns = np.stack([seconds / MINUTE, enjoyed, whole, targets["like"], used], dtype=np.float32)
-        minutes, positive, finished, liked, weights = torch.from_numpy(columns).to(features.device)
+        columns = np.stack(
+            [seconds / MINUTE, enjoyed(targets), finished(targets), targets["like"], used], dtype=np.float32
+        )
+        minutes, positive, whole, liked, weights = torch.from_numpy(columns).to(features.device)
         losses = time_loss(heads[..., TIME], minutes, positive, config.time_loss)
         for head, label, weight in (
-            (ENJOY, finished, config.enjoy_weight),
+            (ENJOY, whole, config.enjoy_weight),
             (LIKE, liked, config.like_weight),
         ):
             if weight:

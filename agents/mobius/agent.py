@@ -8,6 +8,7 @@ from torch import Tensor
 
 from simrec import DAY, Array, Requests, Setup, Training
 
+from ..shared.context import finished
 from ..shared.neural import Neural
 from ..shared.sources import favourites
 from ..shared.windows import FOLDS, Timelines, Windows
@@ -61,14 +62,14 @@ class Mobius(Neural):
             self.search = None  # its quantiser is refitted at the slower cadence, and only refilled between
 
     def loss(self, windows: Windows) -> Tensor:
-        targets, tensor = windows.targets, self.tracks.tensor
+        targets, tensor = windows.impressions, self.tracks.tensor
         used = (targets["track"] >= 0) & (self.config.organic | ~targets["organic"])
         queries = self.towers.queries(windows)[tensor(used)]  # [examples, classes, width]
         habits = self.towers.habits(windows)[tensor(used)]
         logits = (queries * self.towers.tracks(targets["track"][used], windows.fold)).sum(-1)
         logits = logits + habits
         logits = logits + self.towers.repeats(windows, targets["track"][..., None])[:, :, 0][tensor(used)]
-        labels = np.where(windows.finished[:, -windows.queries :], CLICK, UNCLICK)[used]
+        labels = np.where(finished(targets), CLICK, UNCLICK)[used]
         total = torch.nn.functional.cross_entropy(logits, tensor(labels), reduction="sum")
         if self.config.bad_cases != "none" and used.any():
             total = total + self._bad_case_loss(windows, used, queries, habits)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from simrec import DAY, MINUTE, Array, Events
+from simrec import DAY, MINUTE, Array, Events, enjoyed
 
 from .compiled import compiled
 
@@ -13,9 +13,9 @@ CONTEXT = 12  # features; the first says whether the query's own play was organi
 FINISHED = 0.95  # of a track
 
 
-def finished(events: Events, enjoyed: Array) -> Array:
+def finished(events: Events) -> Array:
     """Enjoyed, and not cut short at all: a late skip says nearly as much as an early one."""
-    return enjoyed & ~(events["played"] < FINISHED)
+    return enjoyed(events) & ~(events["played"] < FINISHED)
 
 
 @compiled

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from simrec import DAY, Array, Catalogue, Events, Setup, Training, enjoyed
+from simrec import DAY, Array, Catalogue, Events, Setup, Training
 
 from .compiled import compiled
 from .context import finished
@@ -90,9 +90,7 @@ class Tracks:
         events, self.time = training.events, training.time
         self.sums[:] = 0
         lately = np.exp2(((events["time"] - self.time) / TREND_HALF_LIFE).astype(np.float32))
-        _tally(
-            events, finished(events, enjoyed(events)), lately, timelines.order, timelines.starts, self.sums
-        )
+        _tally(events, finished(events), lately, timelines.order, timelines.starts, self.sums)
         self._count()
 
     def total(self, counter: int) -> Array:

@@ -26,6 +26,7 @@ class Windows:
     queries: int
     fold: int = FOLDS  # FOLDS when serving, which stands for every listener
     listener_events: Array | None = None  # [batch], how many events each listener has in the replay
+    made_up: Events | None = None  # stand for the targets as impressions, in a log that shows no skips
 
     @classmethod
     def of(cls, requests: Requests) -> "Windows":
@@ -38,21 +39,22 @@ class Windows:
     def targets(self) -> Events:
         return self.events[:, -self.queries :]
 
+    @property
+    def impressions(self) -> Events:
+        """What a ranker learns from: a track and how it went, for each query."""
+        return self.targets if self.made_up is None else self.made_up
+
     @cached_property
     def enjoyed(self) -> Array:
         return enjoyed(self.events)
 
     @cached_property
-    def finished(self) -> Array:
-        return finished(self.events, self.enjoyed)
-
-    @cached_property
     def behaviour(self) -> Behaviour:
-        return Behaviour(self.events, self.finished, self.queries)
+        return Behaviour(self.events, finished(self.events), self.queries)
 
     def last(self, rows: Array | slice = slice(None)) -> "Windows":
         """Only the last query, of all rows or some."""
-        return replace(self, events=self.events[rows], queries=1, listener_events=None)
+        return replace(self, events=self.events[rows], queries=1, listener_events=None, made_up=None)
 
     def requests(self, catalogue: Catalogue, setup: Setup) -> Requests:
         """The last query of each row as a request, for running a serving stage during training."""
@@ -72,6 +74,7 @@ class Timelines:
 
     def __init__(self, training: Training, listeners: int) -> None:
         self.events = events = training.events
+        self.tracks, self.shows_skips = len(training.catalogue), not np.isnan(events["played"]).all()
         key = events["listener"] % FOLDS * listeners + events["listener"]
         # Building a sparse matrix is a counting sort.
         rows = sparse.csr_array(
@@ -98,4 +101,12 @@ class Timelines:
         events = self.events.take(self.order[places.clip(0)])
         raw = f"V{events.itemsize}"
         events.view(raw)[places < start[:, None]] = blank(1).view(raw)
-        return Windows(events, queries, fold, end - start)
+        made_up = None if self.shows_skips else self._half_passed_over(rng, events[:, -queries:])
+        return Windows(events, queries, fold, end - start, made_up)
+
+    def _half_passed_over(self, rng: np.random.Generator, targets: Events) -> Events:
+        """With plays alone a ranker has nothing to tell apart, so random tracks stand in for skips."""
+        mixed, swapped = targets.copy(), (rng.random(targets.shape) < 0.5) & (targets["track"] >= 0)
+        mixed["track"][swapped] = rng.integers(self.tracks, size=swapped.sum())
+        mixed["played"][swapped] = mixed["like"][swapped] = mixed["dislike"][swapped] = 0
+        return mixed

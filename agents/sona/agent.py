@@ -96,7 +96,7 @@ class Sona(Neural):
                 rollouts = self._pool(requests, last, encoding.last(), config.training_beam)[:, None]
                 lessons.append((config.rollout_weight, last, encoding.last(), taught.last(), rollouts))
         if config.impression_weight:
-            served = np.where(windows.targets["organic"], -1, windows.targets["track"])[..., None]
+            served = np.where(windows.impressions["organic"], -1, windows.impressions["track"])[..., None]
             lessons.append((config.impression_weight, windows, encoding, taught, served))
         for weight, where, own, teachers, candidates in lessons:
             features = self.teacher.scorer.describe(where, candidates)

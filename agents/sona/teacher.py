@@ -8,6 +8,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
 from simrec import Array, Count, Settings, Training, grade
 
+from ..shared.context import finished
 from ..shared.layers import next_track_loss, weighted_mean
 from ..shared.neural import Neural, Schedule
 from ..shared.windows import Timelines, Windows
@@ -70,14 +71,14 @@ class Teacher(nn.Module):
         )
 
     def ranking_loss(self, windows: Windows) -> Tensor:
-        targets, tensor = windows.targets, self.tracks.tensor
+        targets, tensor = windows.impressions, self.tracks.tensor
         # Both plays of a pair are scored from before the first, so neither score has seen either outcome.
         following = np.roll(targets, -1, axis=1)
         candidates = np.stack([targets["track"], following["track"]], -1)
         heads = self.heads(windows, candidates[..., : 1 + self.config.pairwise])  # [batch, queries, 2, heads]
 
         used = (targets["track"] >= 0) & (self.config.organic | ~targets["organic"])
-        labels = tensor(np.stack([windows.finished[:, -windows.queries :], targets["like"]], -1)).float()
+        labels = tensor(np.stack([finished(targets), targets["like"]], -1)).float()
         errors = binary_cross_entropy_with_logits(heads[:, :, 0, [ENJOY, LIKE]], labels, reduction="none")
         loss = weighted_mean(errors[..., 0] + (self.config.like_weight > 0) * errors[..., 1], tensor(used))
         if self.config.pairwise:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from simrec.data.facts import count, friend_matrix, track_facts
-from simrec.data.fitting import WITNESS, Fit, fit, margins
+from simrec.data.fitting import WITNESS, Fit, fit, margins, weighted
 from simrec.data.importing import read_imported
 from simrec.data.observing import observe
 from simrec.data.periods import Periods, cut
@@ -27,6 +27,7 @@ FIT_SEEDS, CHECK_SEEDS = range(1000, 1002), range(2000, 2006)
 ROUGH_EVENTS, ROUGH_DAYS = 350_000, 42
 FEWEST_LISTENERS = 200  # in a trial, so that chance does not swamp the parameters' effects
 IDENTIFIABLE = 0.1  # widest margin, as a share of the parameter's range
+MATCHED = 0.25  # on the scale of the fit, where this is about a quarter
 REAL_RELEASE_RATE = 0.0005
 # In a log without times a row may stand for any number of plays.
 NEED_TIMES = ("listens_p90_over_median", "top_tracks_share")
@@ -46,9 +47,11 @@ class Calibration:
 
     def lines(self) -> list[str]:
         table = self.statistics.copy()
-        table.insert(2, "error", table["simulated"] / table["real"] - 1)
-        table.insert(5, "later_error", table["later_simulated"] / table["later_real"] - 1)
-        later = table["later_error"].dropna().abs() <= TOLERANCE
+        for column, period in ((2, ""), (5, "later_")):
+            real = table[f"{period}real"]
+            table.insert(column, f"{period}error", table[f"{period}simulated"] / real.where(real != 0) - 1)
+        # One that the simulation can't show is a miss.
+        later = table["later_error"][table["later_real"].abs() > 0].abs() <= TOLERANCE
         percent = dict.fromkeys(("error", "later_error"), "{:+z.0%}".format)
         unknown = [name for name in WITNESS if name not in self.parameters.index]
         loose = self.parameters.index[~self.parameters["identifiable"]]
@@ -61,13 +64,14 @@ class Calibration:
             f"Left at their defaults, as this log has no statistic for them: {', '.join(unknown) or 'none'}.",
             "No log determines the parameters marked `assumed` in the world file.",
         ]
-        return [
+        tables = [
             table.to_string(formatters=percent, float_format="{:.3g}".format, na_rep="-"),
-            "",
             self.parameters.to_string(float_format="{:.3g}".format),
-            "",
+        ]
+        return [
+            *(f"{text}\n" for text in tables if len(self.parameters)),
             *(textwrap.fill(remark, 100, subsequent_indent="  ") for remark in remarks),
-            f"Wrote {self.path}. Use it with --set world.file={self.path}",
+            f"Wrote {self.path}. Use it with --set world={self.path}",
         ]
 
 
@@ -76,7 +80,7 @@ def calibrate(
 ) -> Calibration:
     """With `from_data`, the catalogue, tastes and friendships come from the log, in a file beside `out`."""
     out = Path(out)
-    data = out.with_name(f"{out.stem}.data.npz")
+    data = out.parent / f"{out.stem}.data.npz"
     _check_free(out, data)
     log = read_imported(events)
     periods, size = cut(log), count(log, "track")
@@ -94,7 +98,7 @@ def calibrate(
         out.parent.mkdir(parents=True, exist_ok=True)
         scratch = TemporaryDirectory(prefix=".simrec-calibrate-", dir=out.parent)
     except OSError as error:
-        raise InputError(f"Can't write {out}: {error.strerror}.") from None
+        raise InputError(f"Can't write into {out.parent}: {error.strerror}.") from None
     with scratch:
         if from_data:
             observed, draft = observe(log, periods.split), Path(scratch.name, data.name).absolute()
@@ -111,7 +115,7 @@ def calibrate(
     }
     statistics = pd.DataFrame(columns, [name for name in STATISTICS if name in early], dtype=float)
     statistics["held_out"] = statistics.index.isin(HELD_OUT)
-    result = Calibration(out, world, _parameters(found, runs), statistics, periods.notes)
+    result = Calibration(out, world, _parameters(found, early, runs), statistics, periods.notes)
     _write(result, data.name if from_data else None)
     return result
 
@@ -146,13 +150,15 @@ def _fit_and_check(
     return found, runs[: len(CHECK_SEEDS)], runs[len(CHECK_SEEDS) :]
 
 
-def _parameters(found: Fit, runs: list[Figures]) -> pd.DataFrame:
+def _parameters(found: Fit, targets: Figures, runs: list[Figures]) -> pd.DataFrame:
     ranges, margin = found.ranges, margins(found, runs, len(FIT_SEEDS))
     place = ranges.place(found.world)
     low, high = (ranges.values(np.clip(place + side * margin, 0, 1)) for side in (-1, 1))
     table = pd.DataFrame({"value": ranges.values(place), "low": low, "high": high})
-    # One that was driven to the end of its range wanted a value that the model does not offer.
-    return table.assign(identifiable=(margin <= IDENTIFIABLE) & (np.abs(place - 0.5) < 0.49))
+    # One at the end of its range, or whose own statistic is still far off, wants what the model can't give.
+    witnesses = [WITNESS[name] for name in ranges.names]
+    matched = np.abs(weighted(average(runs), witnesses) - weighted(targets, witnesses)) < MATCHED
+    return table.assign(identifiable=(margin <= IDENTIFIABLE) & (np.abs(place - 0.5) < 0.49) & matched)
 
 
 def _write(result: Calibration, data: str | None) -> None:

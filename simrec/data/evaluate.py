@@ -15,7 +15,7 @@ from simrec.data.facts import TrackFacts, count, track_facts
 from simrec.data.importing import read_imported
 from simrec.data.trials import pool
 from simrec.errors import InputError
-from simrec.events import DAY, Array, Events, Log, from_table
+from simrec.events import Array, Events, enjoyed, from_table
 from simrec.metrics.offline import TOP, Replay, retrieval_metrics
 from simrec.running import check_device
 from simrec.scenario import MAX_NO_REPEAT, Scenario
@@ -25,6 +25,7 @@ from simrec.study.statistics import interval
 
 DEFAULT_AGENTS = ("popular", "itemknn", "als", "cascade", "sona")
 METRICS = ("recall", "ndcg", "coverage")
+SETTABLE = ("service.budget", "service.no_repeat", "threads")
 TRAINED = 0.8  # share of the events
 MAX_EVENTS = 10_000_000
 RARELY = 0.01  # a share of repeats under which a log is taken to have none, as with ratings
@@ -71,15 +72,9 @@ def evaluate(
     device: str = "cpu",
 ) -> Evaluation:
     """`overrides` are a scenario's, as in `{"arms.als.settings.factors": 64}`."""
-    for name in agents:
-        if find_agent(name).sees_truth:
-            raise InputError(f"{name} needs the hidden truth, which only a simulated world has.")
     check_device(device)
     split = split_log(Path(events))
-    whole_past = split.future["time"][0] - split.past["time"][0] + DAY
-    service = {"no_repeat": split.no_repeat, "replay": float(whole_past)}
-    content = {"name": "evaluation", "seeds": seeds, "service": service}
-    study = read_scenario(content | {"arms": {name: {"agent": name} for name in agents}}, overrides)
+    study = _settings(agents, seeds, split.no_repeat, overrides or {})
     folder = claim(None if out is None else Path(out), study.name, "settings.yaml", dump_scenario(study))
     jobs = [(arm, seed) for arm in study.arms for seed in study.seed_list]
     with pool(workers) as mapper:
@@ -94,16 +89,25 @@ def evaluate(
     summary = pd.DataFrame(rows, columns=["arm", "metric", "mean", "low", "high"])
     with whole_file(folder / "summary.csv") as path:
         summary.to_csv(path, index=False)
+    spread = f"Intervals are 95%, across {seeds} seeds." if seeds > 1 else "One seed gives no interval."
     method = (
         f"Trained on {len(split.past):,} events; top {TOP} scored on the next {len(split.future):,}.\n"
-        f"A listener's last {study.service.no_repeat:,} plays are not served again. "
-        + (
-            f"Intervals are 95%, across {study.seeds} seeds."
-            if study.seeds > 1
-            else "One seed gives no interval."
-        )
+        f"A listener's last {study.service.no_repeat:,} plays are not served again. {spread}"
     )
     return Evaluation(folder, summary, method)
+
+
+def _settings(agents: Sequence[str], seeds: int, no_repeat: int, overrides: Mapping[str, Any]) -> Scenario:
+    content = {"name": "evaluation", "seeds": seeds, "service": {"no_repeat": no_repeat}}
+    study = read_scenario(content | {"arms": {name: {"agent": name} for name in agents}}, overrides)
+    idle = [key for key in overrides if not key.startswith("arms.") and key not in SETTABLE]
+    if idle := idle + [f"arms.{name}.pipeline" for name, arm in study.arms.items() if arm.pipeline]:
+        choices = f"an arm's agent and settings, or {', '.join(SETTABLE)}"
+        raise InputError(f"--set {idle[0]}: an evaluation has no use for it. You can set {choices}.")
+    for arm in study.arms.values():
+        if find_agent(arm.agent).sees_truth:
+            raise InputError(f"{arm.agent} needs the hidden truth, which only a simulated world has.")
+    return study
 
 
 def split_log(path: Path) -> Split:
@@ -116,6 +120,10 @@ def split_log(path: Path) -> Split:
     if not cut:
         raise InputError(
             f"{path}: {TRAINED:.0%} of its events have the same time, so it has no past to train on."
+        )
+    if not enjoyed(events[cut:]).any():
+        raise InputError(
+            f"{path}: every event after the split is a skip or a dislike, so there is nothing to find."
         )
     events["track"], originals = pd.factorize(events["track"])
     first = np.unique(events["track"][:cut], return_index=True)[1]
@@ -147,7 +155,7 @@ def _score(split: Split, study: Scenario, device: str, arm: str, seed: int) -> d
     )
     with threadpool_limits(study.threads):
         agent = kind(kind.Config.model_validate(study.arms[arm].settings), setup)
-        now = split.future["time"][0]
-        seen = Log(split.past).between(now - study.pipeline_of(arm).replay)
-        agent.learn(Training(seen, len(seen), split.catalogue, now, None, True))
+        agent.learn(
+            Training(split.past, len(split.past), split.catalogue, split.future["time"][0], None, True)
+        )
         return retrieval_metrics(agent, Replay(split.past, split.future, split.catalogue, no_repeat))

@@ -22,6 +22,7 @@ STEP = 0.12  # of a parameter's range; long, so that the slope stands clear of t
 PULL = 0.06  # toward the start, which settles whatever the targets leave open
 CLOSE = 0.08  # a misfit beyond this counts less than its square, so one stubborn target can't bend the rest
 NOISE = 2.5  # a change in a statistic is taken for real above this many times its median change
+FLICKER = 2  # statistics of rare cases, which may go missing by chance
 LEAP = 0.3  # the longest step in one round
 SLOPE_ROUNDS, FREE_ROUNDS, ROUNDS = 3, 5, 10  # slopes are measured in the first; the last are averaged
 SETTLED = 0.02  # an allowance, in each statistic, for the slopes being rough
@@ -119,7 +120,7 @@ def fit(
         worlds = [start.model_copy(update=ranges.values(place)) for place in places]
         return np.array([weighted(average(result), names) for result in measure_all(mapper, anew, worlds)])
 
-    slopes = measured
+    slopes, safe, fewest_missing = measured, place, len(names)
     for turn in range(ROUNDS if ranges.names else 0):
         if turn < SLOPE_ROUNDS:
             steps = np.where(place < 0.5, STEP, -STEP)
@@ -128,9 +129,13 @@ def fit(
             # Most parameters leave a given statistic alone, so its median slope is noise.
             clear = np.abs(measured) > NOISE * np.median(np.abs(measured), axis=1, keepdims=True)
             slopes = (clear | direct) * measured
-        # A statistic that this world is too quiet to show says nothing of where to go.
-        misfit = np.nan_to_num(simulated(trials, [place], turn)[0] - wanted)
-        step = _best_step(misfit, slopes, place, origin, pull) / max(turn + 1 - FREE_ROUNDS, 1)
+        misfit = simulated(trials, [place], turn)[0] - wanted
+        if np.isnan(misfit).sum() > fewest_missing + FLICKER:
+            # A world too quiet to show a statistic has not matched it: the last step went too far.
+            place = (place + safe) / 2
+            continue
+        safe, fewest_missing = place, min(int(np.isnan(misfit).sum()), fewest_missing)
+        step = _best_step(np.nan_to_num(misfit), slopes, place, origin, pull) / max(turn + 1 - FREE_ROUNDS, 1)
         place = np.clip(place + step, 0, 1)
     return Fit(start.model_copy(update=ranges.values(place)), ranges, names, slopes)
 

@@ -26,6 +26,10 @@ def observe(log: ImportedLog, before: float) -> Observed:
     """From the events before a time, so that those after it can check the fit."""
     rng, facts, events = np.random.default_rng(0), track_facts(log), from_table(log.events)
     events = events[enjoyed(events) & ~(events["time"] >= before)]
+    if not len(events):
+        raise InputError(
+            "--from-data takes tastes from enjoyed plays, and this log has only skips and dislikes."
+        )
     shape = count(log, "listener"), count(log, "track")
     if min(shape) <= STYLE:
         raise InputError(

@@ -34,12 +34,14 @@ def cut(log: ImportedLog) -> Periods:
     events, notes, early_days, late_days, split = log.events, [], UNTIMED_DAYS, 0, math.inf
     if log.has("time"):
         day = events["time"].to_numpy() // DAY
-        days = int(min(day[-1] - day[0] + 1, MAX_DAYS))
+        first = int(np.searchsorted(day, day[-1] + 1 - MAX_DAYS))
+        days = int(day[-1] - day[first] + 1)
         late_days = round(days * CHECKED)
         early_days, split = days - late_days, (day[-1] + 1 - late_days) * DAY
-        if first := int(np.searchsorted(day, day[-1] + 1 - days)):
+        if first:
             events = events.slice(first)
-            notes.append(f"Only the log's last {days} days were used, with {len(events):,} events.")
+            span = f"The log spans {day[-1] - day[0] + 1:,.0f} days."
+            notes.append(f"{span} Only the last {days} were used, with {len(events):,} events.")
     if len(events) > MAX_EVENTS:
         listener, share = events["listener"].to_numpy(), MAX_EVENTS / len(events)
         events = events.filter((np.random.default_rng(0).random(listener.max() + 1) < share)[listener])

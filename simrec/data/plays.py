@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from simrec.events import HOUR, MINUTE, Array
+from simrec.events import DAY, HOUR, MINUTE, Array
 
 SESSION_GAP = 30 * MINUTE
 HEARD_SECONDS = 30
@@ -28,6 +28,7 @@ class Plays:
         order = np.argsort(listener.astype(np.min_scalar_type(listener.max(initial=0))), kind="stable")
         time = _column(events, "time")
         self.timed = not np.isnan(time).all()
+        self.clocked = bool((time % DAY > 0).any())  # dates alone show no sessions
         if self.timed:
             order = order[~np.isnan(time[order])]
         self.listener, self.track, self.time = listener[order], events["track"].to_numpy()[order], time[order]

@@ -32,7 +32,9 @@ def measure(
     with np.errstate(divide="ignore", invalid="ignore"):
         found = [*_reactions(plays), *_listeners(plays), *_tracks(plays)]
         if plays.timed:
-            found += [*_repeats(plays), *_sessions(plays), *_days(plays)]
+            found += [*_repeats(plays), *_days(plays)]
+        if plays.clocked:
+            found += [*_relistens(plays), *_sessions(plays)]
         if friends is not None:
             found += _friends(plays, artists, friends)
     return {name: float(value) for name, value in found if np.isfinite(value)}
@@ -94,7 +96,7 @@ def _tracks(plays: Plays) -> Found:
 
 
 def _repeats(plays: Plays) -> Found:
-    earlier, hours = plays.repeats
+    earlier = plays.repeats[0]
     yield "repeat_share", _mean(earlier > 0)
     yield "half_played_first", _mean(plays.half[(plays.organic == 0) & (earlier == 0)])
     yield "half_played_repeat", _mean(plays.half[(plays.organic == 0) & (earlier > 0)])
@@ -102,6 +104,10 @@ def _repeats(plays: Plays) -> Found:
     yield from ((f"heard_after_{n}", share) for n, share in heard.items())
     yield "liking_rise", heard[10] / heard[1]
     yield "liking_fall", heard[50] / heard[10]
+
+
+def _relistens(plays: Plays) -> Found:
+    hours = plays.repeats[1]
     yield "relisten_hours_median", _quantile(hours, 0.5)
     edges = np.geomspace(1, 168, 13)
     counts = np.histogram(hours[~np.isnan(hours)], edges)[0]
@@ -133,7 +139,8 @@ def _days(plays: Plays) -> Found:
     new_listener = np.diff(plays.listener, prepend=-1) != 0
     active_days = (new_listener | (np.diff(day, prepend=day[0]) != 0)).sum()
     yield "listens_per_active_day", len(plays) / active_days
-    yield "active_share", active_days / new_listener.sum() / (np.ptp(day) + 1)
+    if np.ptp(day):
+        yield "active_share", active_days / new_listener.sum() / (np.ptp(day) + 1)
     by_hour = np.bincount(((plays.time - day * DAY) / HOUR).astype(int), minlength=24)
     if by_hour.min() >= FEWEST:
         yield "busiest_over_quietest_hour", by_hour.max() / by_hour.min()

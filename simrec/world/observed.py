@@ -34,6 +34,8 @@ def read_observed(path: str | Path) -> Observed:
             arrays = dict(stored)
         if (version := arrays.pop("format")) == FORMAT:
             return Observed(**arrays)
+    except FileNotFoundError:
+        raise InputError(f"its data file {path} is missing") from None
     except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
         raise InputError(f"{path} is not a file from `simrec calibrate --from-data` ({error})") from None
     raise InputError(f"{path} has format {version}, and this simrec reads {FORMAT}")

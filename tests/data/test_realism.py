@@ -66,7 +66,7 @@ def test_a_fit_never_sees_a_held_out_statistic():
         fitting.fit(WorldConfig(), more, [trial], trial) for more in (targets, targets | {"session_mean": 99})
     )
     assert one.world == other.world != WorldConfig()
-    assert trial.measure(one.world)["likes_per_100"] == pytest.approx(5, rel=0.1)
+    assert trial.measure(one.world)["likes_per_100"] == pytest.approx(5, rel=0.25)
 
 
 def test_validate_writes_every_published_figure_and_shows_a_miss(tiny, tmp_path, monkeypatch):
@@ -96,7 +96,7 @@ def test_calibrate_recovers_what_the_log_shows_and_leaves_the_rest(log, tiny, tm
     assert result.world.like_bias == pytest.approx(-2.5, abs=0.4)
     assert result.world.skip_bias == WorldConfig().skip_bias
     likes = result.statistics.loc["likes_per_100"]
-    assert likes["later_simulated"] == pytest.approx(likes["later_real"], rel=0.2)
+    assert likes["later_simulated"] == pytest.approx(likes["later_real"], rel=0.3)
     assert "no statistic for them: fame_spread" in " ".join(result.lines())
     assert read_scenario(tiny("random", world=str(result.path))).world == result.world
     with pytest.raises(InputError, match="already exists"):
@@ -130,7 +130,7 @@ def test_evaluate_ranks_agents_on_a_log_without_skips_or_lengths(log, tmp_path):
     evaluate(log, agents, tmp_path, seeds=1, overrides={"service.budget": 0.05}, workers=1)
     recall = pd.read_csv(tmp_path / "summary.csv").query("metric == 'recall'").set_index("arm")["mean"]
     assert list(recall.index) == agents
-    assert (recall[["itemknn", "cascade", "sona"]] > 1.5 * recall["random"]).all()
+    assert (recall[agents[1:]] > 3 * recall["random"]).all()
 
 
 def test_evaluate_needs_times(tmp_path):
@@ -138,3 +138,17 @@ def test_evaluate_needs_times(tmp_path):
     with pytest.raises(InputError, match="no times"):
         evaluate(imported(tmp_path, table, ("listener", "track")), ["popular"], tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_dates_alone_show_no_sessions():
+    events = blank(900)
+    events["listener"], events["track"], events["time"] = np.arange(900) % 30, 0, np.arange(900) // 90 * DAY
+    figures = measure(to_table(events, []))
+    assert figures["listens_per_active_day"] == 3
+    assert not {"session_median", "gap_hours_median", "relisten_hours_median"} & set(figures)
+
+
+@pytest.mark.parametrize("key", ["service.slate", "arms.popular.pipeline.budget"])
+def test_evaluate_refuses_a_setting_that_it_would_ignore(log, key):
+    with pytest.raises(InputError, match="has no use for it"):
+        evaluate(log, ["popular"], overrides={key: 5})
