@@ -1,4 +1,4 @@
-"""The claims of the docs, at full size. `make verify` runs them in about twenty minutes."""
+"""The claims of the docs, at full size. `make verify` runs them in about a quarter of an hour."""
 
 import pyarrow.parquet as pq
 import pytest

@@ -51,7 +51,7 @@ class Evaluation:
     def lines(self) -> list[str]:
         cells = self.summary.assign(
             text=[
-                f"{row.mean:.4f}" + f" ({row.low:.4f} to {row.high:.4f})" * (row.low < row.high)
+                f"{row.mean:.4f}" + f" ({row.low:.4f} to {row.high:.4f})" * (row.high - row.low > 1e-9)
                 for row in self.summary.itertuples()
             ]
         )
