@@ -106,12 +106,21 @@ def test_only_the_oracle_is_given_the_truth():
 
 
 @pytest.mark.parametrize("name", ["als", "itemknn", "cascade", "mobius", "sona"])
-def test_learns_to_serve_better_than_popular(bench, name):
-    def worth(agent):
-        requests = bench.requests(agent, 150)
-        return np.take_along_axis(bench.world.utility(requests.listener), agent.serve(requests), 1).mean()
+def test_learns_to_serve_regular_listeners_what_suits_them(bench, name):
+    """Whether it beats the baselines takes a full-size world, and is in `test_full_size`."""
+    agent = bench.build(name, budget=0.15)
+    regulars = np.flatnonzero(np.bincount(bench.events["listener"])[:150] >= 100)
+    queues, utility = agent.serve(bench.requests(agent, 150).take(regulars)), bench.world.utility(regulars)
+    own, anybodys = np.take_along_axis(utility, queues, 1).mean(), utility[:, queues].mean()
+    assert own > anybodys + 0.1
+    assert own > utility.mean() + 0.5
 
-    assert worth(bench.build(name, budget=0.4 if name == "mobius" else 0.1)) > worth(bench.build("popular"))
+
+@pytest.mark.parametrize("name", ["cascade", "mobius", "sona"])
+def test_the_workstation_preset_trains_and_serves(bench, name):
+    agent = bench.build(name, budget=0.0021, size="workstation")
+    requests = bench.requests(agent, 4)
+    assert_allowed(agent.serve(requests), requests)
 
 
 @pytest.mark.parametrize("name", ["cascade", "mobius", "sona"])

@@ -116,7 +116,8 @@ def test_direction(listen, name, low, high, outcome, others):
     assert more > less + 0.02 * abs(less)
 
 
-@pytest.mark.parametrize("name", [name for name in WorldConfig.model_fields if name != "data"])
+# Only agents see content, so its noise is tested above. `data` is tested with calibration.
+@pytest.mark.parametrize("name", sorted(set(WorldConfig.model_fields) - {"data", "content_noise"}))
 def test_every_setting_changes_the_log(listen, name):
     base = {"listeners": 40, "tracks": 200, "releases_per_day": 20, "familiarity_peak": 1}
     base |= {"churn_per_day": 0.1, "newcomers_per_day": 0.1, "like_bias": -2}
@@ -130,7 +131,7 @@ def test_every_setting_changes_the_log(listen, name):
     )
     one, two = (listen(days=6, **base | {name: setting})[0] for setting in (value, other))
     columns = ["listener", "time", "track", "played", "like", "dislike", "surface"]
-    assert one[columns].tolist() != two[columns].tolist() or name == "content_noise"  # which only agents see
+    assert one[columns].tolist() != two[columns].tolist()
 
 
 def test_mood_makes_plays_of_one_session_more_alike_than_across_sessions(listen):
