@@ -105,6 +105,10 @@ class Requests:
         """
         return best(scores, candidates, self.recent, len(self.catalogue), count or self.slate)
 
+    def first(self, candidates: Array, count: int | None = None) -> Array:
+        """Like `best`, for `candidates` [batch, n] that are already in order."""
+        return self.best(np.zeros(candidates.shape), candidates, count)
+
 
 class Agent:
     """A recommender. Subclasses define `serve`, and `learn` if they learn.

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from pathlib import Path
 
 
 class SimrecError(Exception):
@@ -21,3 +22,10 @@ def nearest(word: str, choices: Iterable[str]) -> str:
     valid = sorted(choices)
     close = difflib.get_close_matches(word.lower(), valid, n=1, cutoff=0.5)
     return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(valid) or 'nothing'}."
+
+
+def refuse_existing(*paths: Path) -> None:
+    """Stop before an output would overwrite something."""
+    for path in paths:
+        if path.exists() or path.is_symlink():
+            raise InputError(f"{path} already exists. Remove it, or choose another --out.")

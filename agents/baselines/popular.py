@@ -26,4 +26,4 @@ class Popular(Agent):
     def serve(self, requests: Requests) -> Array:
         top = self.chart[: requests.slate + requests.recent.shape[1]]
         candidates = np.tile(top, (len(requests), 1))
-        return requests.best(np.zeros(candidates.shape), candidates)
+        return requests.first(candidates)

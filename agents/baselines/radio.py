@@ -66,4 +66,4 @@ class Radio(Agent):
         for number, groups in enumerate(self.groups, start=1):
             here = source == number
             candidates[here] = groups.draw(candidates[here], self.rng.random(here.sum()))
-        return requests.best(np.zeros(shape), candidates)
+        return requests.first(candidates)

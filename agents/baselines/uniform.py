@@ -11,7 +11,7 @@ class Random(Agent):
         tracks = len(requests.catalogue)
         draws = min(requests.slate + requests.recent.shape[1], tracks)
         candidates = np.stack([self.rng.choice(tracks, draws, replace=False) for _ in range(len(requests))])
-        return requests.best(np.zeros(candidates.shape), candidates)
+        return requests.first(candidates)
 
     def propensity(self, requests: Requests) -> Array:
         recent = np.sort(requests.recent, axis=1)

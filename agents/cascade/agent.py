@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from simrec import DAY, Array, Requests, Setup, Training
+from simrec import Array, Requests, Setup, Training
 
 from ..shared import sources
 from ..shared.features import candidate_features
@@ -19,7 +19,6 @@ from .ranker import Ranker
 
 QUERIES = 64  # examples per window
 IMITATED = 2  # requests per step on which the pre-ranker imitates the ranker
-FRESH_AGE = 7 * DAY
 
 
 class Cascade(Neural):
@@ -86,12 +85,12 @@ class Cascade(Neural):
             "neighbours": lambda count: self._neighbours(requests, count),
             "favourites": lambda count: sources.favourites(requests, count),
             "trending": lambda count: sources.trending(requests, self.tracks, count),
-            "fresh": lambda count: sources.fresh_tracks(requests, self.tracks, FRESH_AGE, count),
+            "fresh": lambda count: sources.fresh_tracks(requests, self.tracks, sources.FRESH_AGE, count),
         }
         nothing = np.full((len(requests), 1), -1)
         lists = [propose[name](count) if count else nothing for name, count in self.config.sources]
         proposed = np.hstack(lists)
-        candidates = requests.best(np.zeros(proposed.shape), proposed, proposed.shape[1])
+        candidates = requests.first(proposed, proposed.shape[1])
         origin = np.zeros((*candidates.shape, len(lists) + 1), np.float32)
         standing, rows = (
             np.zeros((len(requests), len(self.tracks) + 1), np.float32),

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from simrec import DAY, Array, Requests, Setup, Training
+from simrec import Array, Requests, Setup, Training
 
 from ..shared.context import finished
 from ..shared.neural import Neural
-from ..shared.sources import favourites
+from ..shared.sources import FRESH_AGE, favourites
 from ..shared.windows import FOLDS, Timelines, Windows
 from .config import MobiusConfig
 from .judge import relevance
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 QUERIES = 64  # examples per window
 EXACT_UP_TO = 50_000  # tracks
-FRESH_AGE = 7 * DAY
 SPARES = 5  # candidates per place, among which the floor is met
 PRICES = (0.0, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0)
 AUDITED = 16  # one request in this many is also searched exactly, to measure an index's recall
@@ -122,7 +121,7 @@ class Mobius(Neural):
             self._audit(requests, queries, habits, found)
         if self.config.repeats:
             found = np.hstack([found, favourites(requests, self.config.repeats)])
-        candidates = requests.best(np.zeros(found.shape), found, found.shape[1])
+        candidates = requests.first(found, found.shape[1])
         weights = self.log_weight[self.tracks.tensor(candidates)]
         scores = (self._log_click(windows, queries, candidates) + weights).cpu().numpy()
         relevant = relevance(windows, candidates, self.tracks)[:, 0].cpu().numpy()

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from simrec import Array, Requests, enjoyed
+from simrec import DAY, Array, Requests, enjoyed
 
 from .tracks import TRENDING, Tracks
 
+FRESH_AGE = 7 * DAY
 SEEDS = 12  # enjoyed plays that stand for what a listener is into now
 
 
@@ -32,7 +33,7 @@ def favourites(requests: Requests, count: int) -> Array:
     history = requests.history[:, ::-1]
     order = np.argsort(-(2 * history["like"] + history["organic"]).astype(np.int8), axis=1, kind="stable")
     tracks = np.take_along_axis(np.where(enjoyed(history), history["track"], -1), order, 1)
-    return requests.best(np.zeros(tracks.shape), tracks, count)
+    return requests.first(tracks, count)
 
 
 def trending(requests: Requests, tracks: Tracks, count: int) -> Array:

@@ -144,7 +144,7 @@ class Sona(Neural):
         pool = requests.best(scores, members.reshape(len(ids), -1), beam)
         if count := self.config.fresh_candidates:
             both = np.hstack([pool, fresh_tracks(requests, self.tracks, self.config.fresh_age, count)])
-            pool = requests.best(np.zeros(both.shape), both, beam + count)
+            pool = requests.first(both, beam + count)
         return pool
 
     def _order(self, windows: Windows, encoding: Encoding, candidates: Array) -> Tensor:

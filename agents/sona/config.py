@@ -4,9 +4,10 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from simrec import DAY, Count, Duration
+from simrec import Count, Duration
 
 from ..shared.neural import NeuralConfig, Schedule
+from ..shared.sources import FRESH_AGE
 from .encoder import EncoderConfig
 from .semantic_ids import IdConfig
 from .teacher import TeacherConfig
@@ -88,5 +89,5 @@ class SonaConfig(NeuralConfig):
     """Whether teacher and student see the listener's past with a candidate, its artist and its style."""
     fresh_candidates: Count = Field(0, ge=0, le=8192)
     """Fresh tracks, nearest to the listener's recent plays, added to the pool from outside the generator."""
-    fresh_age: Duration = 7 * DAY
+    fresh_age: Duration = FRESH_AGE
     """Age up to which a track counts as fresh for that."""

@@ -17,7 +17,7 @@ from simrec.data.periods import Periods, cut
 from simrec.data.statistics import Figures, measure
 from simrec.data.targets import HELD_OUT, STATISTICS, TOLERANCE
 from simrec.data.trials import Trial, average, measure_all, pool, reference
-from simrec.errors import InputError
+from simrec.errors import InputError, refuse_existing
 from simrec.scenario import FORMAT
 from simrec.study.folder import whole_file
 from simrec.world.config import WorldConfig, notes
@@ -81,12 +81,11 @@ def calibrate(
     """With `from_data`, the catalogue, tastes and friendships come from the log, in a file beside `out`."""
     out = Path(out)
     data = out.parent / f"{out.stem}.data.npz"
-    _check_free(out, data)
+    refuse_existing(out, data)
     log = read_imported(events)
     periods, size = cut(log), count(log, "track")
-    early, late = (
-        measure(part, track_facts(log).artist, friend_matrix(log)) for part in (periods.early, periods.late)
-    )
+    artists, friends = track_facts(log).artist, friend_matrix(log)
+    early, late = (measure(part, artists, friends) for part in (periods.early, periods.late))
     if not log.has("time"):
         early = {name: value for name, value in early.items() if name not in NEED_TIMES}
     if not from_data and not set(early) & set(WITNESS.values()):
@@ -105,7 +104,7 @@ def calibrate(
             observed.save(draft)
             start = start.model_copy(update={"data": str(draft), "genres": len(observed.genre_styles)})
         found, runs, later_runs = _fit_and_check(start, early, periods, workers)
-        _check_free(out, data)  # again, as a fit takes minutes
+        refuse_existing(out, data)  # again, as a fit takes minutes
         world = found.world.model_copy(update={"data": str(draft.rename(data)) if from_data else None})
     columns = {
         "real": early,
@@ -118,12 +117,6 @@ def calibrate(
     result = Calibration(out, world, _parameters(found, early, runs), statistics, periods.notes)
     _write(result, data.name if from_data else None)
     return result
-
-
-def _check_free(*paths: Path) -> None:
-    for path in paths:
-        if path.exists():
-            raise InputError(f"{path} already exists. Remove it, or choose another --out.")
 
 
 def _fit_and_check(

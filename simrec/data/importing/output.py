@@ -8,16 +8,14 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ...errors import InputError
+from ...errors import refuse_existing
 from .sql import Database
 from .stored import FORMAT, FORMAT_KEY, SIDE_TABLES, side_path
 
 
 def check_free(out: Path) -> None:
     # Even a side table that this import won't write: it would be read back as part of this log.
-    for path in (out, *(side_path(out, name) for name in SIDE_TABLES)):
-        if path.exists() or path.is_symlink():
-            raise InputError(f"{path} already exists. Remove it, or choose another --out.")
+    refuse_existing(out, *(side_path(out, name) for name in SIDE_TABLES))
 
 
 def write(db: Database, query: str, schema: pa.Schema, path: Path) -> tuple[int, set[str]]:
