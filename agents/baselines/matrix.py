@@ -80,9 +80,8 @@ class MatrixAgent(Agent):
 
     def matrix(self, training: Training) -> sparse.csr_matrix:
         listeners = self.setup.capacity.listeners
-        return self._summed(
-            *grouped(training.events, training.events["listener"], listeners), np.full(listeners, np.inf)
-        )
+        order, starts = grouped(training.events["listener"].astype(np.int64), listeners)
+        return self._summed(training.events.take(order), starts, np.full(listeners, np.inf))
 
     def learn(self, training: Training) -> None:
         self.popularity.update(training)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ..shared.layers import mlp, weighted_mean
+from ..shared.layers import MLP, weighted_mean
 
 WIDTH = 16
 
@@ -11,7 +11,7 @@ WIDTH = 16
 class PreRanker(nn.Module):
     def __init__(self, width: int, track_inputs: int, sources: int) -> None:
         super().__init__()
-        self.query, self.track = mlp(width, 2 * WIDTH, WIDTH), mlp(track_inputs, 2 * WIDTH, WIDTH)
+        self.query, self.track = MLP(width, 2 * WIDTH, WIDTH), MLP(track_inputs, 2 * WIDTH, WIDTH)
         self.origin = nn.Linear(sources + 1, 1)
 
     def forward(self, query: Tensor, tracks: Tensor, origin: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from simrec import MINUTE, Array, Events, enjoyed
 from ..shared.compiled import compiled
 from ..shared.context import finished
 from ..shared.features import FEATURES
-from ..shared.layers import mlp, weighted_mean
+from ..shared.layers import MLP, weighted_mean
 from .config import CascadeConfig
 
 TIME, ENJOY, LIKE = HEADS = range(3)
@@ -69,7 +69,7 @@ class Ranker(nn.Module):
     def __init__(self, config: CascadeConfig) -> None:
         super().__init__()
         self.config, self.quantiles = config, Quantiles(FEATURES)
-        self.layers = mlp(4 * FEATURES + 1, *config.hidden, len(HEADS))
+        self.layers = MLP(4 * FEATURES + 1, *config.hidden, len(HEADS))
 
     def heads(self, features: Tensor) -> Tensor:
         """From the candidate features and, last, the candidate network's score."""

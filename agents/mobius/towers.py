@@ -9,7 +9,7 @@ from simrec import Array
 
 from ..shared.context import CONTEXT
 from ..shared.features import OWN_PAST, pair_features
-from ..shared.layers import QueryTower, TrackEmbedding, mlp
+from ..shared.layers import MLP, QueryTower, TrackEmbedding
 from ..shared.tracks import Tracks
 from ..shared.windows import Windows
 from .config import MobiusConfig
@@ -24,9 +24,9 @@ class Towers(nn.Module):
         self.config, self.classes = config, 2 if config.bad_cases == "none" else len(CLASSES)
         self.embedding, out = TrackEmbedding(tracks, config.width), self.classes * WIDTH
         self.query_tower = QueryTower(self.embedding, config.history, config.hidden, out)
-        self.track_tower, self.shortcut = mlp(config.width, config.hidden, out), nn.Linear(config.width, out)
-        self.habit = mlp(CONTEXT, WIDTH, 1)
-        self.own_past = mlp(OWN_PAST.stop - OWN_PAST.start, WIDTH, self.classes)
+        self.track_tower, self.shortcut = MLP(config.width, config.hidden, out), nn.Linear(config.width, out)
+        self.habit = MLP(CONTEXT, WIDTH, 1)
+        self.own_past = MLP(OWN_PAST.stop - OWN_PAST.start, WIDTH, self.classes)
 
     def habits(self, windows: Windows) -> Tensor:
         """Logits [batch, queries, classes] for skipping that is no track's fault.

@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -13,13 +14,14 @@ import simrec
 # The loops allocate nothing, so they need not count references to the rows that they take.
 _OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "_nrt": False}
 
-_DIGEST = hashlib.sha256(inspect.getsource(simrec.enjoyed).encode()).hexdigest()[:8]
+_INLINED = inspect.getsource(simrec.enjoyed).encode() + Path(__file__).with_name("context.py").read_bytes()
+_DIGEST = hashlib.sha256(_INLINED).hexdigest()[:8]
 
 inlined = numba.njit(forceinline=True, **_OPTIONS)
 was_enjoyed = inlined(simrec.enjoyed)
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The name keys the cache on disk, which would not notice a new meaning of `enjoyed`."""
+    """The name keys the cache on disk, which would not notice an edit to what is inlined from elsewhere."""
     function.__qualname__ += f"_{_DIGEST}"
     return numba.njit(function, cache=True, nogil=True, **_OPTIONS)

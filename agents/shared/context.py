@@ -25,6 +25,21 @@ def _whole(events: Events) -> Array:
 _was_whole = inlined(_whole)
 
 
+@inlined
+def was_finished(event: Events) -> Array:
+    return was_enjoyed(event) & _was_whole(event)
+
+
+@inlined
+def first_real(row: Events) -> int:
+    """Where a row's padding ends. Most of a long row is padding, and best left unread."""
+    low, high = 0, len(row)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if math.isnan(row[middle].time) else (low, middle)
+    return low
+
+
 @compiled
 def follow(events: Events, context: Array, enjoyment: Array, surprise: Array, opens: Array) -> None:
     """Fill `context` for the last events of each row, and the rest for all. `opens` is of a session.
@@ -38,10 +53,8 @@ def follow(events: Events, context: Array, enjoyment: Array, surprise: Array, op
         served_well = picked_well = 2.0
         likes = in_session = last = fast = slow = 0.0
         before = -math.inf
-        for at in range(events.shape[1]):
+        for at in range(first_real(events[b]), events.shape[1]):
             event = events[b, at]
-            if math.isnan(event.time):
-                continue
             opens[b, at], before = event.time - before > SESSION_GAP, event.time
             if opens[b, at]:
                 in_session = last = fast = 0.0
@@ -54,8 +67,7 @@ def follow(events: Events, context: Array, enjoyment: Array, surprise: Array, op
                 into[9], into[10] = math.log(1 + in_session) / 3, math.log(served + picked) / 3 - 1.5
                 into[11] = math.log((likes + 1) / (served + picked + 50)) / 2 + 2
             if event.track >= 0:
-                enjoyment[b, at] = was_enjoyed(event)
-                good = enjoyment[b, at] & _was_whole(event)
+                enjoyment[b, at], good = was_enjoyed(event), was_finished(event)
                 last = good - (picked_well / picked if event.organic else served_well / served)
                 surprise[b, at] = last - 0.7 * fast - event.dislike
                 fast, slow = fast + 0.35 * (last - fast), slow + 0.08 * (last - slow)

@@ -8,11 +8,12 @@ import math
 
 import numpy as np
 import torch
+from torch.nn.functional import embedding
 
 from simrec import DAY, HOUR, Array, Events
 
 from .compiled import compiled, inlined
-from .context import CONTEXT
+from .context import CONTEXT, first_real
 from .tracks import COUNTERS, STYLE, Tracks
 from .windows import Windows
 
@@ -101,15 +102,15 @@ def _pairs(
     length, first = events.shape[1], events.shape[1] - candidates.shape[1]
     bags, totals, records, place_of = scratch  # places count from 1
     for b in range(len(events)):
-        distinct = in_session = 0
+        distinct = in_session = totals[:] = 0
         since = first  # the session of the first query opens here, and earlier ones need no bag
         while since > 0 and not opens[b, since]:
             since -= 1
-        for at in range(length):
+        for at in range(first_real(events[b]), length):
             event = events[b, at]
-            for bag in range(0 if at == 0 else 1 if opens[b, at] else 2, 2):
-                totals[bag, 0] = totals[bag, 1] = totals[bag, 2] = in_session = 0
-            for c in range(candidates.shape[2] if at >= first and not math.isnan(event.time) else 0):
+            if opens[b, at]:
+                totals[1, 0] = totals[1, 1] = totals[1, 2] = in_session = 0
+            for c in range(candidates.shape[2] if at >= first else 0):
                 track, into = candidates[b, at - first, c], out[b, at - first, c]
                 if track < 0:
                     continue
@@ -169,9 +170,8 @@ def pair_features(windows: Windows, candidates: Array, tracks: Tracks, likenesse
 
 def candidate_features(windows: Windows, candidates: Array, tracks: Tracks, pairs: bool) -> torch.Tensor:
     """[batch, queries, n, FEATURES]: the context, the pair features or zeros, the counters and the length."""
-    shape, ids = candidates.shape, tracks.tensor(candidates.astype(np.int64))
+    shape, ids = candidates.shape, tracks.tensor(candidates.astype(np.int64) % (len(tracks) + 1))
     pair = pair_features(windows, candidates, tracks) if pairs else np.zeros((*shape, PAIR), np.float32)
     context = tracks.tensor(windows.behaviour.context)[:, :, None].expand(*shape, CONTEXT)
-    return torch.cat(
-        [context, tracks.tensor(pair), tracks.counters[windows.fold, ids], tracks.facts[ids, -1:]], -1
-    )
+    counters, length = (embedding(ids, it) for it in (tracks.counters[windows.fold], tracks.facts[:, -1:]))
+    return torch.cat([context, tracks.tensor(pair), counters, length], -1)

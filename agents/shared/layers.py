@@ -16,12 +16,18 @@ SESSION_SPAN = 32  # events of a session that a query looks back over
 AT_ONCE = 2048  # tracks embedded, which keeps the work within the processor's cache
 
 
-def mlp(*sizes: int) -> nn.Sequential:
+class MLP(nn.ModuleList):
     """Linear layers of these sizes, with ReLU between them."""
-    layers: list[nn.Module] = []
-    for inputs, outputs in pairwise(sizes):
-        layers += [nn.Linear(inputs, outputs), nn.ReLU(inplace=True)]
-    return nn.Sequential(*layers[:-1])
+
+    def __init__(self, *sizes: int) -> None:
+        super().__init__(nn.Linear(inputs, outputs) for inputs, outputs in pairwise(sizes))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        # With more dimensions a layer gives a view, and autograd copies a view that is changed in place.
+        rows, (*hidden, last) = inputs.flatten(0, -2), self
+        for layer in hidden:
+            rows = layer(rows).relu_()
+        return last(rows).unflatten(0, inputs.shape[:-1])
 
 
 def table(rows: int, width: int) -> nn.Embedding:
@@ -89,7 +95,7 @@ class QueryTower(nn.Module):
         super().__init__()
         self.embedding, self.history = embedding, history
         inputs = self.POOLS * embedding.known.out_features + CONTEXT - 1 + extra
-        self.tower, self.shortcut = mlp(inputs, hidden, out), nn.Linear(inputs, out)
+        self.tower, self.shortcut = MLP(inputs, hidden, out), nn.Linear(inputs, out)
 
     def forward(self, windows: Windows, *extra: Tensor, organic: bool = True) -> Tensor:
         tracks, queries, span = (
@@ -106,20 +112,27 @@ class QueryTower(nn.Module):
         session = tracks.tensor(np.cumsum(behaviour.opens[:, span], 1))
         pooled = self._means(weights, vectors, session[:, -SESSION_SPAN - queries :], queries)
         context = tracks.tensor(behaviour.context)[..., 1:]
-        inputs = torch.cat([pooled.flatten(2), context, *extra], -1)
+        inputs = torch.cat([*pooled, context, *extra], -1)
         return self.tower(inputs) + self.shortcut(inputs)  # [batch, queries, out]
 
-    def _means(self, weights: Tensor, vectors: Tensor, session: Tensor, queries: int) -> Tensor:
-        """[batch, queries, POOLS, width]. Events before those of `session` weigh the same for every query."""
+    def _means(self, weights: Tensor, vectors: Tensor, session: Tensor, queries: int) -> list[Tensor]:
+        """The long pools, then the session's, [batch, queries, pools * width] each.
+
+        Events before those of `session` weigh the same for every query.
+        """
         late = session.shape[1]
         parts = [vectors.shape[1] - late, late]
         (old, new), (old_vectors, new_vectors) = weights.split(parts, 2), vectors.split(parts, 1)
-        before = weights.new_ones(queries, late).tril(late - queries - 1)
+        before = weights.new_ones(1, queries, late).tril(late - queries - 1)
         near = before.triu(late - queries - SESSION_SPAN) * (session[:, -queries:, None] == session[:, None])
-        old = nn.functional.pad(old, (0, 0, 0, self.POOLS - old.shape[1]))  # [batch, POOLS, early]
-        new = torch.cat([new[:, None] * before[:, None], new[:, None, 1:] * near[:, :, None]], 2)
-        sums = (new.flatten(1, 2) @ new_vectors).unflatten(1, new.shape[1:3]) + (old @ old_vectors)[:, None]
-        return sums * (2 / (new.abs().sum(-1) + old.abs().sum(-1)[:, None] + 2))[..., None]
+
+        def mean(kinds: Tensor, seen: Tensor, sums: Tensor | float, sizes: Tensor | float) -> Tensor:
+            each = (kinds[:, None] * seen[:, :, None]).flatten(1, 2)  # [batch, queries * pools, late]
+            sums = (each @ new_vectors).unflatten(1, (queries, -1)) + sums
+            return (sums * (2 / (seen @ kinds.abs().mT + sizes + 2))[..., None]).flatten(2)
+
+        earlier = (old @ old_vectors)[:, None], old.abs().sum(-1)[:, None]
+        return [mean(new, before, *earlier), mean(new[:, 1:], near, 0, 0)]
 
 
 def sampled_softmax(positive: Tensor, negative: Tensor, log_expected: Tensor | float, hit: Tensor) -> Tensor:

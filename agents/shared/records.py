@@ -1,13 +1,21 @@
 """Grouping events by a key."""
 
 import numpy as np
-from scipy import sparse
 
-from simrec import Array, Events
+from simrec import Array
+
+from .compiled import compiled
 
 
-def grouped(events: Events, key: Array, keys: int) -> tuple[Events, Array]:
-    """The events in stable order of `key`, and where each key's start, then the end."""
-    # Building a sparse matrix is a counting sort.
-    rows = sparse.csr_array((np.ones(len(key), bool), (key, np.arange(len(key)))), (keys, len(key)))
-    return events.take(rows.indices), rows.indptr
+@compiled
+def _deal(key: Array, places: Array, order: Array) -> None:
+    for row, it in enumerate(key):
+        order[places[it]] = row
+        places[it] += 1
+
+
+def grouped(key: Array, keys: int) -> tuple[Array, Array]:
+    """The rows in stable order of `key`, and where each key's start, then the end."""
+    starts, order = np.r_[0, np.bincount(key, minlength=keys).cumsum()], np.empty(len(key), np.int64)
+    _deal(key, starts.copy(), order)
+    return order, starts

@@ -8,42 +8,51 @@ import torch
 from simrec import DAY, Array, Catalogue, Events, Setup, Training
 
 from .compiled import compiled, inlined
-from .context import finished
+from .context import was_finished
 from .windows import FOLDS, Timelines
 
 STYLE = 16  # dimensions to which content is reduced
 PLAYS, ORGANIC, FINDERS, TRENDING, SURPRISE, LIKES, DISLIKES, RETURNS = range(8)
 COUNTERS = 14
 TREND_HALF_LIFE = 2 * DAY
+# What the counters need of an event. A log of these is small enough to reorder within the cache.
+PLAY = np.dtype([("track", "i4"), *((name, "?") for name in ("organic", "good", "like", "dislike"))])
 
 
 @compiled
-def _tally(events: Events, good: Array, lately: Array, starts: Array, seen: Array, sums: Array) -> None:
-    """Add up each fold's plays by track. A listener's n-th play of a track counts 1/n, so none dominates."""
+def _shorten(events: Events, now: float, plays: Array, ages: Array) -> None:
+    for row, event in enumerate(events):
+        play, ages[row] = plays[row], (now - event.time) / TREND_HALF_LIFE
+        play.track, play.organic, play.good = event.track, event.organic, was_finished(event)
+        play.like, play.dislike = event.like, event.dislike
+
+
+@compiled
+def _tally(plays: Array, lately: Array, starts: Array, seen: Array, sums: Array) -> None:
+    """Add up one fold's plays by track. A listener's n-th play of a track counts 1/n, so none dominates."""
     heard, picked = seen[0], seen[1]
-    for key in range(len(starts) - 1):
-        rows = range(starts[key], starts[key + 1])
+    for listener in range(len(starts) - 1):
+        first, own = starts[listener], plays[starts[listener] : starts[listener + 1]]
         picks = picked_well = served_well = 0
-        for row in rows:
-            picks += events[row].organic
-            picked_well += good[row] & events[row].organic
-            served_well += good[row] & ~events[row].organic
-        habits = (served_well + 2) / (len(rows) - picks + 3), (picked_well + 2) / (picks + 3)
-        for row in rows:
-            event = events[row]
-            heard[event.track] += 1
-            picked[event.track] += event.organic
-            weight, into = 1 / heard[event.track], sums[event.listener % FOLDS, event.track]
+        for play in own:
+            picks += play.organic
+            picked_well += play.good & play.organic
+            served_well += play.good & ~play.organic
+        habits = (served_well + 2) / (len(own) - picks + 3), (picked_well + 2) / (picks + 3)
+        for at, play in enumerate(own):
+            heard[play.track] += 1
+            picked[play.track] += play.organic
+            weight, into = 1 / heard[play.track], sums[play.track]
             into[PLAYS] += weight
-            into[TRENDING] += weight * good[row] * lately[row]
-            into[SURPRISE] += weight * (good[row] - (habits[1] if event.organic else habits[0]))
-            into[LIKES] += event.like
-            into[DISLIKES] += event.dislike
-            into[ORGANIC] += event.organic / max(picked[event.track], 1)
-            into[FINDERS] += event.organic & (heard[event.track] == 1)
-            into[RETURNS] += weight * (event.organic & (heard[event.track] > 1))
-        for row in rows:
-            heard[events[row].track] = picked[events[row].track] = 0
+            into[TRENDING] += weight * play.good * lately[first + at]
+            into[SURPRISE] += weight * (play.good - (habits[1] if play.organic else habits[0]))
+            into[LIKES] += play.like
+            into[DISLIKES] += play.dislike
+            into[ORGANIC] += play.organic / max(picked[play.track], 1)
+            into[FINDERS] += play.organic & (heard[play.track] == 1)
+            into[RETURNS] += weight * (play.organic & (heard[play.track] > 1))
+        for play in own:
+            heard[play.track] = picked[play.track] = 0
 
 
 def unit(vectors: Array) -> Array:
@@ -119,11 +128,13 @@ class Tracks:
         return True
 
     def learn(self, training: Training, timelines: Timelines) -> None:
-        events, self.time = timelines.events, training.time
-        self.sums[:] = 0
-        lately = np.exp2(((events["time"] - self.time) / TREND_HALF_LIFE).astype(np.float32))
-        seen = np.zeros((2, self.sums.shape[1]), np.int32)
-        _tally(events, finished(events), lately, timelines.starts, seen, self.sums)
+        self.time, seen = float(training.time), np.zeros((2, self.sums.shape[1]), np.int32)
+        order, listeners = timelines.order, self.setup.capacity.listeners
+        plays, ages = np.empty(len(order), PLAY), np.empty(len(order), np.float32)
+        _shorten(timelines.events, self.time, plays, ages)
+        plays, lately, self.sums[:] = plays.take(order), np.exp2(-ages).take(order), 0
+        for fold, sums in enumerate(self.sums):
+            _tally(plays, lately, timelines.starts[fold * listeners :][: listeners + 1], seen, sums)
         self._count()
 
     def total(self, counter: int) -> Array:

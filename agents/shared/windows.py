@@ -1,5 +1,7 @@
 """Stretches of listeners' timelines: the one form in which neural agents see events, to train or serve."""
 
+import math
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -71,18 +73,18 @@ class Windows:
 
 
 class Timelines:
-    """A training job's events, arranged by fold and listener."""
+    """A training job's events, and their `order` by fold and listener. A place is an index into that."""
 
     def __init__(self, training: Training, listeners: int) -> None:
-        events = training.events
-        self.tracks, self.shows_skips = len(training.catalogue), not np.isnan(events["played"]).all()
-        key = events["listener"] % FOLDS * listeners + events["listener"]
-        self.events, self.starts = grouped(events, key, FOLDS * listeners)
+        self.events = events = training.events
+        self.tracks, self.shows_skips = len(training.catalogue), not all(map(math.isnan, events["played"]))
+        keys = np.arange(listeners) % FOLDS * listeners + np.arange(listeners)
+        self.order, self.starts = grouped(keys.take(events["listener"]), FOLDS * listeners)
         self.fold_starts = self.starts[::listeners]
 
     def since(self, time: float) -> Array:
         """Places of the events from `time` on."""
-        return np.flatnonzero(self.events["time"] >= time)
+        return np.flatnonzero(self.order >= bisect_left(self.events["time"], time))
 
     def sample(self, rng: np.random.Generator, rows: int, context: int, queries: int, new: Array) -> Windows:
         """Windows around random events of one fold. Half are around events in `new`, if there are any."""
@@ -96,7 +98,7 @@ class Timelines:
         start, end = self.starts[listener], self.starts[listener + 1]
         stop = np.minimum(np.maximum(anchors + 1 + rng.integers(queries, size=rows), start + queries), end)
         places = stop[:, None] + np.arange(-context - queries, 0)
-        events = self.events.take(places, mode="clip")
+        events = self.events.take(self.order.take(np.maximum(places, start[:, None])))
         raw(events)[places < start[:, None]] = raw(blank(1))
         made_up = None if self.shows_skips else self._half_passed_over(rng, events[:, -queries:])
         return Windows(events, queries, fold, end - start, made_up)

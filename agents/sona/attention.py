@@ -8,7 +8,7 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from ..shared.layers import mlp
+from ..shared.layers import MLP
 
 HEAD_WIDTH = 16
 
@@ -42,7 +42,7 @@ class Block(nn.Module):
         self.query, self.key_value = (nn.Linear(width, n * width, bias=False) for n in (1, 2))
         self.out = nn.Linear(width, width)
         self.norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.feed = mlp(width, 2 * width, width)
+        self.feed = MLP(width, 2 * width, width)
 
     def memorise(self, states: Tensor) -> Memory:
         return _by_head(self.key_value(states)).chunk(2, 1)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from simrec import Array, Events
 
 from ..shared.compiled import compiled
-from ..shared.context import CONTEXT
+from ..shared.context import CONTEXT, first_real
 from ..shared.layers import table
 from ..shared.tracks import Tracks
 from ..shared.windows import Windows
@@ -17,34 +17,45 @@ from .trie import Trie
 
 MAX_PREFIXES = 1 << 18  # rows of a prefix table; larger codebooks share rows
 PICKED, ENJOYED, SKIPPED, RECENT, KINDS = range(5)
-NEVER = np.float32(-1e4)  # log-odds of padding; any lower would round to ties, which slow a partition
 LOGS = np.log1p(np.arange(1 << 15, dtype=np.float32))  # of every count that a window can hold
 
 
 @compiled
 def _plays_under(
-    events: Events, good: Array, node_of: Array, asked: Array, no_repeat: int, counts: Array, out: Array
+    events: Events,
+    good: Array,
+    no_repeat: int,
+    parents: Array,
+    level: tuple[Array, Array],
+    counts: Array,
+    out: Array,
 ) -> None:
-    """For each query's `asked` nodes, the log of one plus the earlier plays of tracks under it, by kind."""
-    first = events.shape[1] - asked.shape[1]
-    for b in range(len(events)):
-        row = events[b]
-        for at in range(len(row)):
-            for place in range(asked.shape[2] if at >= first else 0):
-                for kind in range(KINDS):
-                    out[kind, b, at - first, place] = LOGS[counts[asked[b, at - first, place], kind]]
+    """For each child of a query's `parents`, the log of one plus the earlier plays under it, by kind.
+
+    `out` starts as zeros, and so do `counts`, whose last column adds up the kinds.
+    """
+    first, (node_of, children) = events.shape[1] - parents.shape[1], level
+    for b, row in enumerate(events):
+        begin = first_real(row)
+        for at in range(begin, len(row)):
+            for n in range(parents.shape[2] if at >= first else 0):
+                for place, child in enumerate(children[parents[b, at - first, n]]):
+                    if child < 0:
+                        break
+                    for kind in range(KINDS if counts[child, KINDS] else 0):
+                        out[kind, b, at - first, n, place] = LOGS[counts[child, kind]]
             if row[at].track < 0:
                 continue
             counts[node_of[row[at].track], RECENT] += 1
+            counts[node_of[row[at].track], KINDS] += 1
             past = at - no_repeat
-            if past >= 0 and row[past].track >= 0:
+            if past >= begin:
                 kind = PICKED if row[past].organic else ENJOYED if good[b, past] else SKIPPED
                 counts[node_of[row[past].track], RECENT] -= 1
                 counts[node_of[row[past].track], kind] += 1
-        for at in range(len(row)):
-            if row[at].track >= 0:
-                for kind in range(KINDS):
-                    counts[node_of[row[at].track], kind] = 0
+        for event in row[begin:]:
+            for kind in range(KINDS + 1):
+                counts[node_of[event.track], kind] = 0
 
 
 class PrefixEmbedding(nn.Module):
@@ -82,14 +93,14 @@ class Decoder(nn.Module):
 
     def likelihood(self, windows: Windows, encoding: Encoding, trie: Trie, tracks: Array) -> Tensor:
         """Log-likelihood [batch, queries, n] of the IDs of `tracks` [batch, queries, n]."""
-        path = np.moveaxis(trie.nodes[tracks], -1, 0)  # [LEVELS, batch, queries, n]
+        path = trie.nodes[:, tracks]  # [LEVELS, batch, queries, n]
         parents, start = [np.zeros_like(path[0]), *path[:-1]], self._start(windows, encoding)
         tokens = [self._token(start, trie, level, parents[level]) for level in range(LEVELS)]
         total = start.new_zeros(())
         for level, state in enumerate(self.reader(torch.cat(tokens, 2), encoding).chunk(LEVELS, 2)):
-            children, log_chance = self._choose(windows, state, trie, level, parents[level])
-            place = (children == path[level][..., None]).argmax(-1, keepdims=True)
-            total = total + log_chance.gather(-1, self.tracks.tensor(place))[..., 0]
+            log_chance = self._choose(windows, state, trie, level, parents[level])
+            place = path[level] - trie.children[level][parents[level], 0]
+            total = total + log_chance.gather(-1, self.tracks.tensor(place[..., None]))[..., 0]
         return total
 
     def search(self, windows: Windows, encoding: Encoding, trie: Trie, beam: int) -> tuple[Array, Array]:
@@ -97,17 +108,16 @@ class Decoder(nn.Module):
 
         A beam with no real ID left to take is -1, with -inf.
         """
-        start = self._start(windows, encoding)
+        start, rows = self._start(windows, encoding), np.arange(len(windows.events))[:, None]
         nodes: Array = np.zeros((len(start), 1), np.int64)
         totals: Array = np.zeros(nodes.shape, np.float32)
         for level in range(LEVELS):
             state = self.reader(self._token(start, trie, level, nodes[:, None]), encoding)
-            children, log_chance = self._choose(windows, state, trie, level, nodes[:, None])
-            nodes = children.reshape(len(start), -1)
-            totals = (totals[..., None] + log_chance[:, 0].cpu().numpy()).reshape(nodes.shape)
-            if beam < nodes.shape[1]:
-                kept = np.argpartition(totals, -beam)[:, -beam:]
-                nodes, totals = (np.take_along_axis(it, kept, 1) for it in (nodes, totals))
+            log_chance = self._choose(windows, state, trie, level, nodes[:, None])[:, 0].cpu().numpy()
+            totals = (totals[..., None] + log_chance).reshape(len(rows), -1)
+            kept = np.argpartition(totals, -min(beam, totals.shape[1]))[:, -beam:]
+            parent, place = np.divmod(kept, log_chance.shape[2])
+            nodes, totals = trie.children[level][nodes[rows, parent], place], totals[rows, kept]
         return nodes, np.where(nodes < 0, -np.inf, totals)
 
     def _start(self, windows: Windows, encoding: Encoding) -> Tensor:
@@ -119,19 +129,17 @@ class Decoder(nn.Module):
             return start.expand(*parents.shape, -1)
         return start + self.prefix(self.tracks.tensor(trie.prefixes[level - 1][parents]))
 
-    def _choose(
-        self, windows: Windows, state: Tensor, trie: Trie, level: int, parents: Array
-    ) -> tuple[Array, Tensor]:
-        """The children [batch, queries, n, m] of `parents` [batch, queries, n] and the log-chance of each."""
-        children, tensor = trie.children[level].take(parents, 0), self.tracks.tensor
+    def _choose(self, windows: Windows, state: Tensor, trie: Trie, level: int, parents: Array) -> Tensor:
+        """The log-chances [batch, queries, n, m] of the children of `parents` [batch, queries, n]."""
+        tensor, parents = self.tracks.tensor, np.ascontiguousarray(parents)
         by_code, copy_weights = self.heads[level](state).tensor_split([-KINDS], -1)
         logits = by_code.gather(-1, tensor(trie.next_codes[level].take(parents, 0)))
+        logits += tensor(trie.padding[level].take(parents, 0))
         if self.copying:
-            plays = np.empty((KINDS, *children.shape), np.float32)
-            asked, node_of = children.reshape(*children.shape[:2], -1), trie.nodes[:, level].copy()
-            counts = np.zeros((len(trie.prefixes[level]) + 1, KINDS), np.uint16)
-            rules = self.tracks.setup.no_repeat, counts, plays.reshape(KINDS, *asked.shape)
-            _plays_under(windows.events, windows.enjoyed, node_of, asked, *rules)
+            plays = np.zeros((KINDS, *logits.shape), np.float32)
+            counts = np.zeros((len(trie.prefixes[level]), KINDS + 1), np.uint16)
+            past = windows.events, windows.enjoyed, self.tracks.setup.no_repeat
+            _plays_under(*past, parents, (trie.nodes[level], trie.children[level]), counts, plays)
             for count, weight in zip(tensor(plays), copy_weights.split(1, -1), strict=True):
-                logits = logits.addcmul(count, weight)
-        return children, (logits + tensor((children < 0) * NEVER)).log_softmax(-1)
+                logits.addcmul_(count, weight)
+        return logits.log_softmax(-1)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from simrec import Array
 
 from ..shared.features import FEATURES, candidate_features
-from ..shared.layers import TrackEmbedding, mlp
+from ..shared.layers import MLP, TrackEmbedding
 from ..shared.windows import Windows
 from .attention import Encoding, Reader
 
@@ -19,7 +19,7 @@ class Scorer(nn.Module):
     def __init__(self, embedding: TrackEmbedding, layers: int, pair_features: bool) -> None:
         super().__init__()
         self.embedding, self.pair_features, width = embedding, pair_features, embedding.known.out_features
-        self.features, self.reader = mlp(FEATURES, 2 * width, width), Reader(width, layers)
+        self.features, self.reader = MLP(FEATURES, 2 * width, width), Reader(width, layers)
         self.heads, self.shortcut = nn.Linear(width, len(HEADS)), nn.Linear(width, len(HEADS))
 
     def describe(self, windows: Windows, candidates: Array) -> Tensor:

@@ -6,6 +6,8 @@ from simrec import Array
 
 from .semantic_ids import LEVELS
 
+NEVER = np.float32(-1e4)  # log-odds of padding; any lower would round to ties, which slow a partition
+
 
 def _grouped(owner: Array) -> Array:
     """Row i lists the indices whose owner is i, padded with -1. A last row of -1 serves dead beams."""
@@ -19,9 +21,10 @@ def _grouped(owner: Array) -> Array:
 class Trie:
     """Nodes are numbered within their level. Level 0's are the first codes, and the last level's whole IDs.
 
-    `nodes[track, level]` is a track's node; `prefixes[level][node]` the codes that lead to a node;
-    `children[level][parent]` the nodes under one of the level before, or under the root, 0, and
-    `next_codes[level][parent]` their codes;
+    `nodes[level, track]` is a track's node; `prefixes[level][node]` the codes that lead to a node;
+    `children[level][parent]` the nodes under one of the level before, or under the root, 0, which have
+    consecutive numbers; `next_codes[level][parent]` their codes; `padding[level][parent]` log-odds that rule
+    out the rest of those rows;
     `members[node]` the tracks that share a whole ID.
     """
 
@@ -32,23 +35,24 @@ class Trie:
         self.restored()
 
     def restored(self) -> None:
-        codes, self.nodes = self.codes, np.empty_like(self.codes)
+        codes, self.nodes = self.codes, np.empty(self.codes.T.shape, np.int64)
         self.prefixes: list[Array] = []
         self.children: list[Array] = []
         self.next_codes: list[Array] = []
         parent = np.zeros(len(codes), np.int64)
         for level in range(LEVELS):
             keys = parent * (codes.max() + 1) + codes[:, level]
-            _, example, self.nodes[:, level] = np.unique(keys, return_index=True, return_inverse=True)
+            _, example, self.nodes[level] = np.unique(keys, return_index=True, return_inverse=True)
             self.prefixes.append(codes[example, : level + 1])
             self.children.append(_grouped(parent[example]))
             self.next_codes.append(codes[example, level][self.children[level]])
-            parent = self.nodes[:, level]
+            parent = self.nodes[level]
+        self.padding = [(children < 0) * NEVER for children in self.children]
         self.members = _grouped(parent)
 
     def collisions(self) -> float:
         """Share of tracks whose ID is not theirs alone."""
-        return float((np.bincount(self.nodes[:, -1])[self.nodes[:, -1]] > 1).mean())
+        return float((np.bincount(self.nodes[-1])[self.nodes[-1]] > 1).mean())
 
     def code_use(self, codes: int) -> float:
         return sum(len(np.unique(column)) for column in self.codes.T) / (LEVELS * codes)

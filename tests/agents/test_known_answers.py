@@ -36,7 +36,7 @@ def training_windows(bench, agent, queries=32):
 @torch.no_grad()
 def test_a_full_width_beam_equals_exhaustive_scoring(sona):
     windows, tracks = Windows.of(requests_for(sona, 3)), len(sona.tracks)
-    encoding, ids = sona.encoder(windows), sona.trie.nodes[:, -1]
+    encoding, ids = sona.encoder(windows), sona.trie.nodes[-1]
     nodes, found = sona.decoder.search(windows, encoding, sona.trie, 2 * tracks)
     each = sona.decoder.likelihood(windows, encoding, sona.trie, np.tile(np.arange(tracks), (3, 1, 1)))[:, 0]
     for row in range(3):
@@ -233,7 +233,8 @@ def test_a_query_pools_only_the_events_before_it(bench, length, queries):
     weights, vectors = rng.standard_normal((1, 3, length)), rng.standard_normal((1, length, 4))
     session = np.cumsum(rng.random((1, length)) < 0.03, 1)
     given = weights, vectors, session[:, -SESSION_SPAN - queries :]
-    for at, pools in enumerate(tower._means(*map(torch.tensor, given), queries)[0], length - queries):
+    means = torch.cat(tower._means(*map(torch.tensor, given), queries), -1).view(queries, tower.POOLS, 4)
+    for at, pools in enumerate(means, length - queries):
         near = (session[0, :at] == session[0, at]) & (np.arange(at) >= at - SESSION_SPAN)
         each = np.vstack([weights[0, :, :at], weights[0, 1:, :at] * near])
         np.testing.assert_allclose(
