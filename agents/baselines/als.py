@@ -74,9 +74,9 @@ class ALS(MatrixAgent):
         if not len(known):
             return
         # All-zero vectors are a fixed point of ALS, so tracks without one start from noise.
-        tracks = 0.01 * self.rng.standard_normal((len(known), config.factors), np.float32)
-        _, new, old = np.intersect1d(known, self.known, assume_unique=True, return_indices=True)
-        tracks[new] = self.tracks[old]
+        tracks, old = np.empty((len(known), config.factors), np.float32), np.isin(known, self.known)
+        tracks[~old] = 0.01 * self.rng.standard_normal(((~old).sum(), config.factors), np.float32)
+        tracks[old] = self.tracks[self.known.searchsorted(known[old])]
         # implicit runs its own threads, and asks that BLAS run none beneath them.
         with self.pools.limit(limits=1, user_api="blas"):
             model = AlternatingLeastSquares(

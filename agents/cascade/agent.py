@@ -9,9 +9,9 @@ from simrec import FRESH_AGE, Array, Requests, Setup, Training
 
 from ..shared import sources
 from ..shared.compiled import compiled
+from ..shared.counters import COUNTERS
 from ..shared.features import candidate_features
 from ..shared.neural import Neural
-from ..shared.tracks import COUNTERS
 from ..shared.windows import FOLDS, Timelines, Windows
 from ..sona.teacher import Teacher
 from .candidate_network import CandidateNetwork
@@ -131,7 +131,7 @@ class Cascade(Neural):
 
     def _prerank(self, query: Tensor, candidates: Array, origin: Tensor) -> Tensor:
         ids = self.tracks.tensor(candidates)
-        tables = self.vectors, self.tracks.counters[FOLDS]
+        tables = self.vectors, self.tracks.counters(FOLDS)
         described = torch.cat([embedding(ids % len(it), it) for it in tables], -1)
         return self.preranker(query, self.preranker.track(described), origin)
 

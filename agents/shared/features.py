@@ -14,7 +14,8 @@ from simrec import DAY, HOUR, Array, Events
 
 from .compiled import compiled, inlined
 from .context import CONTEXT, first_real
-from .tracks import COUNTERS, STYLE, Tracks
+from .counters import COUNTERS
+from .tracks import STYLE, Tracks
 from .windows import Windows
 
 # Rows of a bag. The first STYLE hold each place's style. Ids are exact in float32 up to 16 million.
@@ -173,5 +174,5 @@ def candidate_features(windows: Windows, candidates: Array, tracks: Tracks, pair
     shape, ids = candidates.shape, tracks.tensor(candidates.astype(np.int64) % (len(tracks) + 1))
     pair = pair_features(windows, candidates, tracks) if pairs else np.zeros((*shape, PAIR), np.float32)
     context = tracks.tensor(windows.behaviour.context)[:, :, None].expand(*shape, CONTEXT)
-    counters, length = (embedding(ids, it) for it in (tracks.counters[windows.fold], tracks.facts[:, -1:]))
+    counters, length = (embedding(ids, it) for it in (tracks.counters(windows.fold), tracks.facts[:, -1:]))
     return torch.cat([context, tracks.tensor(pair), counters, length], -1)

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from simrec import Array
 
 from .context import CONTEXT
-from .tracks import COUNTERS, PLAYS, Tracks
+from .counters import COUNTERS
+from .tracks import Tracks
 from .windows import FOLDS, Windows
 
 SESSION_SPAN = 32  # events of a session that a query looks back over
@@ -32,7 +33,7 @@ class MLP(nn.ModuleList):
 
 def table(rows: int, width: int) -> nn.Embedding:
     """An embedding that starts at zero, so that an id never trained on adds nothing."""
-    return nn.Embedding(rows, width, _weight=torch.zeros(rows, width))
+    return nn.Embedding(rows, width, sparse=True, _weight=torch.zeros(rows, width))
 
 
 def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
@@ -75,10 +76,10 @@ class TrackEmbedding(nn.Module):
         """The id after the last track's stands for padding."""
         tracks, rows = self.tracks, self.tracks.tensor(distinct)
         facts, counters, artists = (
-            it.index_select(0, rows) for it in (tracks.facts, tracks.counters[fold], tracks.artist_ids)
+            it.index_select(0, rows) for it in (tracks.facts, tracks.counters(fold), tracks.artist_ids)
         )
         known = self.known(torch.cat([facts, counters], -1))
-        return known + self.own((rows + 1) % (len(tracks) + 1)) + self.artist(artists + 1)
+        return known.add_(self.own((rows + 1) % (len(tracks) + 1))).add_(self.artist(artists + 1))
 
 
 class QueryTower(nn.Module):
@@ -156,9 +157,8 @@ def next_track_loss(
 ) -> Tensor:
     """Sampled softmax of each weighted target, against negatives half by popularity and half uniform."""
     tracks, chosen = embedding.tracks, weights > 0
-    plays = tracks.total(PLAYS).astype(float) + 1e-9
-    chance = 0.5 * plays / plays.sum() + 0.5 / len(plays)
-    drawn, targets = rng.choice(len(chance), negatives, p=chance), windows.targets["track"][chosen]
+    (chance, running), targets = tracks.counts.chances, windows.targets["track"][chosen]
+    drawn = running.searchsorted(rng.random(negatives) * running[-1])
     vectors, queries = (
         embedding(np.concatenate([targets, drawn]), windows.fold),
         queries[tracks.tensor(chosen)],

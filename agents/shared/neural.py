@@ -100,7 +100,7 @@ class Learner:
             for group in self.optimiser.param_groups:
                 group["lr"] = self.schedule.learning_rate * group["boost"] * rate
             value = loss(timelines.sample(self.agent.rng, self.rows, self.agent.history, self.queries, new))
-            self.optimiser.zero_grad()
+            self._clear_gradients()
             value.backward()
             self.optimiser.step()
             losses.append(value.detach())
@@ -115,6 +115,14 @@ class Learner:
             else:
                 self.agent.note("training_loss", curve)
         self.trained_until = training.time
+
+    def _clear_gradients(self) -> None:
+        """Each look-up adds its few rows to a table's one gradient, and need not make a whole new one."""
+        others, tables = (group["params"] for group in self.optimiser.param_groups)
+        for weight in others:
+            weight.grad = None
+        for weight in tables:
+            weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad.zero_()
 
 
 class Neural(Agent):

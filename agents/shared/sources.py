@@ -46,7 +46,7 @@ def favourites(requests: Requests, count: int) -> Array:
 
 
 def trending(requests: Requests, tracks: Tracks, count: int) -> Array:
-    top = tracks.hottest[: count + requests.recent.shape[1]]
+    top = tracks.counts.hottest[: count + requests.recent.shape[1]]
     return requests.first(np.tile(top, (len(requests), 1)), count)
 
 

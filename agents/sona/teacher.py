@@ -9,9 +9,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 from simrec import Array, Count, Settings, Training, grade
 
 from ..shared.context import finished
+from ..shared.counters import PLAYS
 from ..shared.layers import next_track_loss, weighted_mean
 from ..shared.neural import Neural, Schedule
-from ..shared.tracks import PLAYS
 from ..shared.windows import Timelines, Windows
 from .attention import Encoding
 from .encoder import Encoder, EncoderConfig
@@ -85,7 +85,7 @@ class Teacher(nn.Module):
             pair = windows.targets["listener"][..., None].astype(np.int64) * 40_503 + candidates
             heads = heads + config.noise * tracks.tensor(self.errors[pair % ERRORS])[..., None]
         if config.popularity_bias:
-            plays = np.log1p(tracks.total(PLAYS))[candidates]
+            plays = np.log1p(tracks.counts.totals[:, PLAYS])[candidates]
             heads = heads + config.popularity_bias * tracks.tensor(plays)[..., None]
         return heads
 

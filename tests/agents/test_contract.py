@@ -97,7 +97,7 @@ def test_a_teachers_flaws_do_what_they_say(bench):
 
     plain, agent = scores()
     assert (scores(noise=2)[0] - plain).std() == pytest.approx(2, rel=0.1)
-    plays = np.log1p(agent.tracks.total(0)[:300])
+    plays = np.log1p(agent.tracks.counts.totals[:300, 0])
     np.testing.assert_allclose(
         scores(popularity_bias=0.5)[0] - plain, np.tile(0.5 * plays, (24, 1)), atol=1e-4
     )
