@@ -137,7 +137,7 @@ class Cascade(Neural):
 
     def _rank(self, windows: Windows, query: Tensor, candidates: Array) -> Tensor:
         if self.teacher:
-            return self.teacher.scores(windows, candidates)
+            return self.teacher.scores(windows, candidates, self.teacher.describe(windows, candidates))
         return self.ranker(self._features(windows, query[:, None], candidates[:, None]))[:, 0]
 
     @torch.no_grad()

@@ -29,7 +29,7 @@ PER_BAG = 4 * LIKENESSES
 OWN_PAST = slice(2 * PER_BAG, 2 * PER_BAG + 12)  # with the track itself; the first is 1 if it was heard
 PAIR = OWN_PAST.stop + 2
 FEATURES = CONTEXT + PAIR + COUNTERS + 1
-ZERO, ONE = np.float32(0), np.float32(1)
+ZERO, ONE, FOUR = np.array([0, 1, 4], np.float32)
 
 
 Sums = tuple[float, float, float, float]
@@ -73,10 +73,11 @@ def _weigh(bag: Array, size: int, totals: Array, it: Array, out: Array) -> None:
         any_angle = _add(any_angle, cosine, bag, at)
     per_play, per_pick, per_like = 4 / (totals[0] + 3), 9 / (totals[1] + 1), 4 / (totals[2] + 2)
     for kind, (n, picked, better, liked) in enumerate((artist, genre, close, similar, any_angle)):
-        out[4 * kind] = math.sqrt(np.float32(n * per_play))
-        out[4 * kind + 1] = math.copysign(math.sqrt(np.float32(abs(picked) * per_pick)), picked)
-        out[4 * kind + 2] = 3 * better / (n + 4) * (1 + math.sqrt(math.sqrt(n)) / 2)
-        out[4 * kind + 3] = math.copysign(math.sqrt(np.float32(abs(liked) * per_like)), liked)
+        root = math.sqrt(n)
+        out[4 * kind] = root * math.sqrt(np.float32(per_play))
+        out[4 * kind + 1] = math.copysign(math.sqrt(abs(picked) * np.float32(per_pick)), picked)
+        out[4 * kind + 2] = better / (n + FOUR) * (3 + 1.5 * math.sqrt(root))
+        out[4 * kind + 3] = math.copysign(math.sqrt(abs(liked) * np.float32(per_like)), liked)
 
 
 @compiled

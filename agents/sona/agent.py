@@ -120,13 +120,15 @@ class Sona(Neural):
     def rank(self, requests: Requests, windows: Windows) -> dict[str, Array]:
         encoding = self.encoder(windows)
         pool = self._pool(requests, windows, encoding, max(self.config.beam, requests.slate))
+        features, audited = self.teacher.describe(windows, pool), requests.sample(AUDITED)
         if self.config.ranker == "none":
             scores = -np.broadcast_to(np.arange(pool.shape[1]), pool.shape)
         else:
-            scores = self._order(windows, encoding, pool).cpu().numpy()
-        audited = requests.sample(AUDITED)
+            scores = self._order(windows, encoding, pool, features).cpu().numpy()
         if len(audited) and self.config.ranker != "teacher":
-            wanted = self.teacher.scores(windows.last(audited), pool[audited]).cpu().numpy()
+            wanted = (
+                self.teacher.scores(windows.last(audited), pool[audited], features[audited]).cpu().numpy()
+            )
             recall, chance = teacher_recall(scores[audited], wanted, pool[audited] >= 0)
             self.note("teacher_recall", recall)
             self.note("teacher_recall_chance", chance)
@@ -136,7 +138,7 @@ class Sona(Neural):
         encoding = self.encoder(windows)
         if self.config.ranker == "none":
             return self.decoder.likelihood(windows, encoding, self.trie, candidates[:, None])[:, 0]
-        return self._order(windows, encoding, candidates)
+        return self._order(windows, encoding, candidates, self.teacher.describe(windows, candidates))
 
     def diagnostics(self) -> dict[str, float]:
         codes = {"code_use": self.trie.code_use(self.codes), "code_collisions": self.trie.collisions()}
@@ -157,10 +159,9 @@ class Sona(Neural):
             pool = requests.first(both, beam + count)
         return pool
 
-    def _order(self, windows: Windows, encoding: Encoding, candidates: Array) -> Tensor:
+    def _order(self, windows: Windows, encoding: Encoding, candidates: Array, features: Tensor) -> Tensor:
         if self.config.ranker == "teacher":
-            return self.teacher.scores(windows, candidates)
-        features = self.ranking.scorer.describe(windows, candidates[:, None])
+            return self.teacher.scores(windows, candidates, features)
         return (
             self.ranking(windows, encoding, self.trie, candidates[:, None], features)[:, 0]
             @ self.teacher.head_weights

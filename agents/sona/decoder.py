@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import embedding_bag
 
 from simrec import Array, Events
 
@@ -61,21 +62,17 @@ def _plays_under(
 class PrefixEmbedding(nn.Module):
     """Each code of a prefix has a vector, and so has each whole prefix."""
 
-    def __init__(self, codes: int, width: int, levels: int) -> None:
+    def __init__(self, tracks: Tracks, codes: int, width: int, levels: int) -> None:
         super().__init__()
-        self.size = codes
-        self.codes = nn.ModuleList(table(codes, width) for _ in range(levels))
-        self.pairs = table(min(codes**2, MAX_PREFIXES), width)
+        self.tracks, self.codes, self.pairs = tracks, codes, min(codes**2, MAX_PREFIXES)
+        self.table = table(self.pairs + levels * codes, width)
 
-    def forward(self, prefix: Tensor) -> Tensor:
-        total = self.codes[0](prefix[..., 0])
-        for level in range(1, prefix.shape[-1]):
-            total = total + self.codes[level](prefix[..., level])
-        if prefix.shape[-1] > 1:
-            total = total + self.pairs(
-                (prefix[..., 0] * self.size + prefix[..., 1]) % self.pairs.num_embeddings
-            )
-        return total
+    def forward(self, prefix: Array) -> Tensor:
+        rows = [self.pairs + level * self.codes + prefix[..., level] for level in range(prefix.shape[-1])]
+        if len(rows) > 1:
+            rows.append((prefix[..., 0] * self.codes + prefix[..., 1]) % self.pairs)
+        bags = self.tracks.tensor(np.stack(rows, -1).reshape(-1, len(rows)))
+        return embedding_bag(bags, self.table.weight, mode="sum", sparse=True).unflatten(0, prefix.shape[:-1])
 
 
 class Decoder(nn.Module):
@@ -86,7 +83,7 @@ class Decoder(nn.Module):
         self.tracks, self.copying = tracks, copying
         self.start, self.prefix = (
             nn.Linear(width + CONTEXT - 1, width),
-            PrefixEmbedding(codes, width, LEVELS - 1),
+            PrefixEmbedding(tracks, codes, width, LEVELS - 1),
         )
         self.reader = Reader(width, layers)
         self.heads = nn.ModuleList(nn.Linear(width, codes + KINDS) for _ in range(LEVELS))
@@ -127,7 +124,7 @@ class Decoder(nn.Module):
     def _token(self, start: Tensor, trie: Trie, level: int, parents: Array) -> Tensor:
         if level == 0:
             return start.expand(*parents.shape, -1)
-        return start + self.prefix(self.tracks.tensor(trie.prefixes[level - 1][parents]))
+        return start + self.prefix(trie.prefixes[level - 1].take(parents, 0))
 
     def _choose(self, windows: Windows, state: Tensor, trie: Trie, level: int, parents: Array) -> Tensor:
         """The log-chances [batch, queries, n, m] of the children of `parents` [batch, queries, n]."""

@@ -19,10 +19,11 @@ class RankingModule(nn.Module):
     def __init__(self, embedding: TrackEmbedding, codes: int, layers: int, pair_features: bool) -> None:
         super().__init__()
         self.scorer = Scorer(embedding, layers, pair_features)
-        self.codes = PrefixEmbedding(codes, embedding.known.out_features, LEVELS)
+        self.codes = PrefixEmbedding(embedding.tracks, codes, embedding.known.out_features, LEVELS)
 
     def forward(
         self, windows: Windows, encoding: Encoding, trie: Trie, candidates: Array, features: Tensor
     ) -> Tensor:
-        codes = self.codes(self.scorer.embedding.tracks.tensor(trie.codes[candidates]))
-        return self.scorer(windows, encoding, candidates, features, codes)
+        return self.scorer(
+            windows, encoding, candidates, features, self.codes(trie.codes.take(candidates, 0))
+        )

@@ -89,13 +89,14 @@ class Teacher(nn.Module):
             heads = heads + config.popularity_bias * tracks.tensor(plays)[..., None]
         return heads
 
-    def scores(self, windows: Windows, candidates: Array) -> Tensor:
-        """[batch, n] for the last query's `candidates` [batch, n]."""
-        features = self.scorer.describe(windows, candidates[:, None])
-        return (
-            self.judge(windows, candidates[:, None], self.encoder(windows), features)[:, 0]
-            @ self.head_weights
-        )
+    def describe(self, windows: Windows, candidates: Array) -> Tensor:
+        """The features of the last query's `candidates` [batch, n], which a student sees too."""
+        return self.scorer.describe(windows, candidates[:, None])
+
+    def scores(self, windows: Windows, candidates: Array, features: Tensor) -> Tensor:
+        """[batch, n] for those candidates."""
+        heads = self.judge(windows, candidates[:, None], self.encoder(windows), features)
+        return heads[:, 0] @ self.head_weights
 
     def pretraining_loss(self, windows: Windows) -> Tensor:
         queries = self.next_track(self.encoder(windows).summary) / 4
