@@ -54,6 +54,7 @@ def _listen(me: Record, world: State, places: Places, outcome: Record) -> None:
         event, at = ring[at], at + 1 if at + 1 < len(ring) else 0
         play_next(p, me, world, event, outcome.hidden)
         places.counts[me.id] += 1
+        fetch(places.content[event.track], 128)
         if not event.organic:
             outcome.plays += 1
             outcome.reward += event.like if places.reward == LIKES else event.played * event.duration / MINUTE

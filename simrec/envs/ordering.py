@@ -8,6 +8,7 @@ from simrec.compiled import entry, in_parts, mechanism
 from simrec.events import Array
 
 PER_BUCKET = 2  # records, on average
+PER_THREAD = 20_000  # fewer records are in order before another thread has started
 
 
 @mechanism
@@ -58,5 +59,5 @@ def in_time_order(parts: Sequence[Array], start: float, end: float, threads: int
             _deal(part, start, scale, places, first, last, out)
         _settle(out[begin : places[last]], np.empty(1, out.dtype))
 
-    in_parts(fill, np.arange(len(sizes)), threads)
+    in_parts(fill, np.arange(len(sizes)), min(threads, len(out) // PER_THREAD))
     return out

@@ -7,7 +7,7 @@ from simrec.compiled import Record, mechanism
 from simrec.processor import fetch
 from simrec.world.luck import For, below, chance, logit, mix, uniform
 from simrec.world.memory import recall
-from simrec.world.state import FOLLOWS, LIBRARY, SHARED_LIKES, Scene, State
+from simrec.world.state import FOLLOWS, IN_VIEW, LIBRARY, SHARED_LIKES, Scene, State
 from simrec.world.taste import utility
 
 NEW_RELEASE = 0.5  # freshness above which a follower goes to a release first
@@ -75,16 +75,17 @@ def _come_across(p: Record, me: Record, world: State, source: Any, luck: Any) ->
 @mechanism
 def pick(p: Record, me: Record, world: State, luck: Any) -> tuple[int, int, float]:
     """Go to one source, weigh a few of its tracks and take the best. Returns it, its slot and its utility."""
-    best, track, depth = (-1, -1, -math.inf), -1, int(p.search_depth)
-    for look in range(depth + 1):
-        # Each track is found one turn before it is weighed, which gives it time to load.
-        found = _come_across(p, me, world, luck, mix(mix(luck, For.PICK.value), look)) if look < depth else 0
-        fetch(world.tracks[found], 128)
-        if look:
+    best, depth = (-1, -1, -math.inf), int(p.search_depth)
+    for first in range(0, depth, IN_VIEW):
+        # Several are found before any is weighed, so that they load side by side.
+        for look in range(first, min(first + IN_VIEW, depth)):
+            track = _come_across(p, me, world, luck, mix(mix(luck, For.PICK.value), look))
+            me.in_view[look - first] = track
+            fetch(world.tracks[track], 128)
+        for track in me.in_view[: depth - first]:
             slot = recall(me, world.memory, track)
             appeal = utility(p, me, world, track, slot)
             best = (track, slot, appeal) if appeal > best[2] else best
-        track = found
     return best
 
 

@@ -16,6 +16,7 @@ PAGES = MEMORY_BUCKETS * MEMORY_WAYS // PAGE_SIZE
 LIBRARY = 256  # last enjoyed plays, repeats included
 FOLLOWS = 8
 RECENT_ARTISTS = 8
+IN_VIEW = 6  # tracks that are found at a time
 SHARED_LIKES = 4  # last likes that friends can see
 CHART = 50
 
@@ -92,6 +93,7 @@ LISTENER = np.dtype(
         ("irritation", "f4"),  # disutility recently sat through
         ("enjoyment", "f4"),  # running mean of recent utility
         ("recent_artists", "i4", RECENT_ARTISTS),
+        ("in_view", "i4", IN_VIEW),  # while they pick
         # The queue in hand
         ("queue_at", "i4"),
         ("queue_length", "i4"),

@@ -1,8 +1,9 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simrec.envs.ordering import in_time_order
+from simrec.envs.ordering import PER_THREAD, in_time_order
 from simrec.events import EVENT, Log
 
 
@@ -12,14 +13,19 @@ def records(times):
     return events
 
 
-@given(
-    st.integers(0, 999), st.sampled_from([0, 1, 50, 5000]), st.sampled_from([0, 3, 10**6]), st.integers(1, 3)
-)
-def test_plays_are_put_in_stable_order_of_time(seed, count, span, threads):
+@given(st.integers(0, 999), st.sampled_from([0, 1, 50, 5000]), st.sampled_from([0, 3, 10**6]))
+def test_plays_are_put_in_stable_order_of_time(seed, count, span):
     rng = np.random.default_rng(seed)
     events = records(rng.integers(span + 1, size=count) - 7.5)
     parts = np.split(events, np.sort(rng.integers(count + 1, size=4)))
-    found = in_time_order(parts, -7.5, span - 7.5, threads)
+    found = in_time_order(parts, -7.5, span - 7.5, 1)
+    assert found["track"].tolist() == np.argsort(events["time"], kind="stable").tolist()
+
+
+@pytest.mark.parametrize("threads", [2, 3])
+def test_threads_share_a_long_window(threads):
+    events = records(np.random.default_rng(0).integers(50_000, size=threads * PER_THREAD))
+    found = in_time_order(np.array_split(events, 5), 0, 50_000, threads)
     assert found["track"].tolist() == np.argsort(events["time"], kind="stable").tolist()
 
 

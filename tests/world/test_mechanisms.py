@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from simrec import DAY, HOUR
 from simrec.world.config import WorldConfig
-from simrec.world.state import GONE
+from simrec.world.state import GONE, IN_VIEW
 from simrec.world.world import World
 
 
@@ -99,6 +99,7 @@ RISES = [
     ("newcomers_per_day", 0, 0.1, lambda e, f, w: e["listener"].max(), {}),
     ("organic_share", 0.1, 0.9, lambda e, f, w: e["organic"].mean(), {}),
     ("library_share", 0, 0.9, lambda e, f, w: 1 - f["unheard"][e["organic"]].mean(), {}),
+    ("search_depth", IN_VIEW, 3 * IN_VIEW + 1, lambda e, f, w: f["utility"][e["organic"]].mean(), {}),
     ("chart_share", 0, 1, lambda e, f, w: np.isin(picks(e)["track"], w.scene.chart).mean(), {}),
     ("follow_share", 0, 1, from_followed, {}),
     ("friend_share", 0, 1, liked_by_a_friend, {}),
