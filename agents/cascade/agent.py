@@ -150,5 +150,5 @@ class Cascade(Neural):
         windows = timelines.sample(self.rng, 128, self.history, QUERIES, np.zeros(0, int))
         tracks = windows.targets["track"]
         features = candidate_features(windows, tracks[..., None], self.tracks, self.config.pair_features)
-        self.ranker.quantiles.fit(features[:, :, 0][self.tracks.tensor(tracks >= 0)])
+        self.ranker.quantiles.fit(self.tracks.where(tracks >= 0, features[:, :, 0]))
         self.normalised = True

@@ -66,11 +66,11 @@ class Mobius(Neural):
     def loss(self, windows: Windows) -> Tensor:
         targets, tensor = windows.impressions, self.tracks.tensor
         used = (targets["track"] >= 0) & (self.config.organic | ~targets["organic"])
-        queries = self.towers.queries(windows)[tensor(used)]  # [examples, classes, width]
-        habits = self.towers.habits(windows)[tensor(used)]
+        queries = self.tracks.where(used, self.towers.queries(windows))  # [examples, classes, width]
+        habits = self.tracks.where(used, self.towers.habits(windows))
+        repeats = self.tracks.where(used, self.towers.repeats(windows, targets["track"][..., None]))[:, 0]
         logits = (queries * self.towers.tracks(targets["track"][used], windows.fold)).sum(-1)
-        logits = logits + habits
-        logits = logits + self.towers.repeats(windows, targets["track"][..., None])[:, :, 0][tensor(used)]
+        logits = logits + habits + repeats
         labels = np.where(finished(targets), CLICK, UNCLICK)[used]
         total = torch.nn.functional.cross_entropy(logits, tensor(labels), reduction="sum")
         if self.config.bad_cases != "none" and used.any():
@@ -85,7 +85,7 @@ class Mobius(Neural):
         joined[:unplayed] = self.rng.integers(len(self.tracks), size=unplayed)
         vectors = self.towers.tracks(joined, windows.fold)
         with torch.no_grad():
-            judged = relevance(windows, joined[None], self.tracks)[tensor(used)]
+            judged = self.tracks.where(used, relevance(windows, joined[None], self.tracks))
             chances = (judged < config.irrelevant_below).float()
             if config.bad_cases == "active":
                 chances *= log_click(cross_logits(queries, vectors, habits)).exp() + 1e-9

@@ -161,7 +161,7 @@ def next_track_loss(
     drawn = running.searchsorted(rng.random(negatives) * running[-1])
     vectors, queries = (
         embedding(np.concatenate([targets, drawn]), windows.fold),
-        queries[tracks.tensor(chosen)],
+        tracks.where(chosen, queries),
     )
     losses = sampled_softmax(
         (queries * vectors[: len(targets)]).sum(-1),

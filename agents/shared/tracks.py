@@ -65,7 +65,11 @@ class Tracks:
         return self._counters[fold]
 
     def tensor(self, values: Array) -> torch.Tensor:
-        return torch.from_numpy(np.ascontiguousarray(values)).to(self.setup.device)
+        return torch.from_numpy(np.ascontiguousarray(values)).to(self.setup.device, non_blocking=True)
+
+    def where(self, mask: Array, values: torch.Tensor) -> torch.Tensor:
+        """`values[mask]`, without waiting for a GPU to say how many there are."""
+        return values.flatten(0, mask.ndim - 1).index_select(0, self.tensor(np.flatnonzero(mask)))
 
     def _by_artist(self, values: Array) -> Array:
         """For each track, the sum of `values` [tracks, ...] over its artist's tracks."""

@@ -126,9 +126,8 @@ class Sona(Neural):
         else:
             scores = self._order(windows, encoding, pool, features).cpu().numpy()
         if len(audited) and self.config.ranker != "teacher":
-            wanted = (
-                self.teacher.scores(windows.last(audited), pool[audited], features[audited]).cpu().numpy()
-            )
+            some = windows.last(audited), pool[audited], features[self.tracks.tensor(audited)]
+            wanted = self.teacher.scores(*some).cpu().numpy()
             recall, chance = teacher_recall(scores[audited], wanted, pool[audited] >= 0)
             self.note("teacher_recall", recall)
             self.note("teacher_recall_chance", chance)

@@ -114,7 +114,7 @@ class Teacher(nn.Module):
 
         used = (targets["track"] >= 0) & (self.config.organic | ~targets["organic"])
         labels = tensor(np.stack([finished(targets), targets["like"]], -1)).float()
-        errors = binary_cross_entropy_with_logits(heads[:, :, 0, [ENJOY, LIKE]], labels, reduction="none")
+        errors = binary_cross_entropy_with_logits(heads[:, :, 0, ENJOY : LIKE + 1], labels, reduction="none")
         loss = weighted_mean(errors[..., 0] + (self.config.like_weight > 0) * errors[..., 1], tensor(used))
         if self.config.pairwise:
             alike = (targets["session"] == following["session"]) & (
