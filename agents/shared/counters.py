@@ -81,7 +81,8 @@ def _reception(sums: Array, out: Array) -> None:
 @compiled
 def _counters(sums: Array, heard: Array, artist: Array, youth: Array, by_artist: Array, out: Array) -> None:
     """Each track's reception, its artist's, its plays and its youth. `by_artist` and `out` start as zeros."""
-    for own, track in zip(sums, heard):  # noqa: B905 (Numba's has no `strict`)
+    for row, track in enumerate(heard):
+        own = sums[row]
         _reception(own, out[track])
         out[track, 10], out[track, 11] = _log_count(own[PLAYS]), _log_count(own[TRENDING])
         for counter in range(SUMS):

@@ -88,8 +88,8 @@ class Tracks:
         self.facts = self.tensor(_padded(np.hstack([2 * style, 2 * content, length])))
         self.artist_ids = self.tensor(np.append(catalogue.artist, -1).astype(np.int64))
         ids = np.stack([np.arange(len(self)), catalogue.artist, catalogue.genre], 1)
-        # What the pair features need of a track, side by side. Its rarity comes last.
-        self.identity = _padded(np.hstack([style, ids, length], dtype=np.float32))
+        # What the pair features need of a track, side by side. The last column is for its rarity.
+        self.identity = _padded(np.hstack([style, ids, np.zeros_like(length)], dtype=np.float32))
 
     def _count(self) -> None:
         self.counts, self._counters = Counts(self.sums, self.catalogue, self.time), dict[int, torch.Tensor]()

@@ -1,6 +1,5 @@
 """Stretches of listeners' timelines: the one form in which neural agents see events, to train or serve."""
 
-import math
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -77,7 +76,7 @@ class Timelines:
 
     def __init__(self, training: Training, listeners: int) -> None:
         self.events = events = training.events
-        self.tracks, self.shows_skips = len(training.catalogue), not all(map(math.isnan, events["played"]))
+        self.tracks, self.shows_skips = len(training.catalogue), not np.isnan(events["played"]).all()
         keys = np.arange(listeners) % FOLDS * listeners + np.arange(listeners)
         self.order, self.starts = grouped(keys.take(events["listener"]), FOLDS * listeners)
         self.fold_starts = self.starts[::listeners]

@@ -1,0 +1,79 @@
+"""What the neural agents count in a log, held against plain counts."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from simrec import DAY, enjoyed
+from simrec_agents.shared.counters import FINDERS, LIKES, PLAYS
+from simrec_agents.shared.tracks import Tracks
+from simrec_agents.shared.windows import FOLDS, Timelines
+from simrec_agents.sona.decoder import KINDS, _plays_under
+from simrec_agents.sona.trie import Trie
+
+
+@pytest.fixture(scope="module")
+def setup(bench):
+    return bench("popular").build().setup
+
+
+@pytest.fixture(scope="module")
+def training(bench):
+    return bench("popular").training()
+
+
+def counted(setup, training):
+    tracks = Tracks(setup, counters=True)
+    tracks.learn(training, Timelines(training, setup.capacity.listeners))
+    return tracks
+
+
+def test_a_listeners_nth_play_of_a_track_counts_one_nth(setup, training):
+    plays = pd.DataFrame(training.events)
+    nth = plays.groupby(["listener", "track"]).cumcount() + 1
+    totals = counted(setup, training).counts.totals
+    for counter, each in ((PLAYS, 1 / nth), (LIKES, plays["like"]), (FINDERS, plays["organic"] & (nth == 1))):
+        np.testing.assert_allclose(totals[:, counter], np.bincount(plays["track"], each, len(totals)), 1e-4)
+
+
+@pytest.mark.parametrize("fold", range(FOLDS))
+def test_a_folds_counters_are_those_of_a_log_without_its_listeners(setup, training, fold):
+    others = replace(training, events=training.events[training.events["listener"] % FOLDS != fold])
+    whole, without = counted(setup, training), counted(setup, others)
+    np.testing.assert_allclose(whole.counters(fold), without.counters(fold), atol=1e-4)
+    assert not np.allclose(whole.counters(fold - 1 if fold else 1), without.counters(fold), atol=0.01)
+
+
+def test_a_window_is_a_stretch_of_one_timeline_and_half_reach_the_new_events(setup, training):
+    timelines, events = Timelines(training, setup.capacity.listeners), training.events
+    windows = timelines.sample(np.random.default_rng(0), 40, 100, 8, timelines.since(6 * DAY))
+    assert (windows.events["time"][::2, -1] >= 6 * DAY).all()
+    assert (windows.events["time"][1::2, -1] < 6 * DAY).any()
+    for row in windows.events:
+        own = events[(events["listener"] == row["listener"][-1]) & (events["time"] <= row["time"][-1])][-108:]
+        assert row["listener"][-1] % FOLDS == windows.fold
+        assert row["track"].tolist() == [-1] * (108 - len(own)) + own["track"].tolist()
+
+
+@pytest.mark.parametrize("no_repeat", [0, 5])
+def test_the_decoder_counts_earlier_plays_under_each_child(setup, training, no_repeat):
+    rng, timelines = np.random.default_rng(0), Timelines(training, setup.capacity.listeners)
+    windows, trie = (
+        timelines.sample(rng, 4, 150, 3, np.zeros(0, int)),
+        Trie(rng.integers(9, size=(timelines.tracks, 3))),
+    )
+    parents, children = rng.integers(-1, 9, size=(4, 3, 2)), trie.children[1]
+    out, counts = np.zeros((KINDS, *children[parents].shape), "f4"), np.zeros((81, KINDS + 1), np.uint16)
+    _plays_under(windows.events, windows.enjoyed, no_repeat, parents, (trie.nodes[1], children), counts, out)
+    assert out.any()
+    for row, query in np.ndindex(4, 3):
+        past = windows.events[row, : 150 + query]
+        recent = np.arange(len(past)) >= len(past) - no_repeat
+        kind = np.select([recent, past["organic"], enjoyed(past)], [3, 0, 1], 2)
+        under = (trie.nodes[1, past["track"]] == children[parents[row, query]][..., None]) & (
+            past["track"] >= 0
+        )
+        expected = [np.log1p((under & (kind == it)).sum(-1)) for it in range(KINDS)]
+        np.testing.assert_allclose(out[:, row, query], expected, 1e-6)
