@@ -81,6 +81,7 @@ class Training:
     days: float | None  # simulated time since the last job, to scale a budget by; None for the warm start
     refresh_teacher: bool  # whether the slower cadence, for a teacher model, has come round
     teacher: "Training | None" = None  # what a teacher model should train on, if it has a log of its own
+    teacher_only: bool = False  # whether to leave the student, and its budget, to the next job
 
     @property
     def new_events(self) -> Events:
@@ -165,6 +166,8 @@ class Agent:
     on, and arms of an installed agent share a warm start. With None, an arm starts again from the fork."""
     serving_only: ClassVar[tuple[str, ...]] = ()
     """Settings on which the warm start does not depend."""
+    student_only: ClassVar[tuple[str, ...]] = ()
+    """Settings that first matter once its teacher has trained. Arms that differ in no others share that."""
     replays: ClassVar[bool] = True
     """False if `learn` reads only `new_events`, so that the service need not keep older ones. Like `kept`,
     it is not inherited."""

@@ -37,6 +37,10 @@ class Sona(Neural):
     config: SonaConfig
     kept = (*Neural.KEPT, "quantiser", "trie", "ids_fitted")
     serving_only = ("beam",)
+    student_only = (
+        *("ranker", "training_beam", "rollout_weight", "impression_weight", "distillation"),
+        *("organic_weight", "copying", "fresh_candidates", "fresh_age"),
+    )
     cost = 60
 
     def __init__(self, config: SonaConfig, setup: Setup) -> None:
@@ -74,7 +78,8 @@ class Sona(Neural):
             self.trie, self.ids_fitted = Trie(self.quantiser.encode(self._vectors())), True
         self.index()
         self.teacher.fit(training, timelines)
-        self.student.train(training, timelines, self.loss)
+        if not training.teacher_only:
+            self.student.train(training, timelines, self.loss)
 
     def index(self) -> None:
         """Fresh tracks get codes from the quantiser as it is. The decoder may or may not propose them."""

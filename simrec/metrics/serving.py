@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from simrec.agent import Requests
-from simrec.events import Array
+from simrec.events import Array, join
 from simrec.metrics.tally import Tally, mean, ratio
 from simrec.ranking import best
 from simrec.service.loop import Seat
@@ -74,7 +74,7 @@ class Serving:
         if not probed:
             return {}
         batches, tracks, truths = zip(*probed, strict=True)
-        columns = {name: np.concatenate([getattr(it, name) for it in batches]) for name in Requests.ROWS}
+        columns = {name: join([getattr(it, name) for it in batches]) for name in Requests.ROWS}
         scores, truth = self.agent.score(replace(batches[0], **columns), np.vstack(tracks)), np.vstack(truths)
         halves = {"error_served": slice(PROBES), "error_unserved": slice(PROBES, None)}
         return {

@@ -1,7 +1,7 @@
 """The closed loop: an arm's agents serve the Gymnasium environment and retrain on what comes back."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -46,13 +46,16 @@ class Seat:
     agent: Remedied
     trainer: Trainer
 
-    def warm_start(self, saved: Path | None = None) -> None:
-        """Train on the warm-up's log, or take the state that the same training gave before."""
-        if saved:
-            load_state(self.agent.inner, saved)
-            self.agent.count(self.trainer.warm_start)
+    def warm_start(self, teacher_only: bool = False) -> None:
+        self.agent.learn(replace(self.trainer.warm_start, teacher_only=teacher_only))
+
+    def take_start(self, saved: Path, teacher_only: bool = False) -> None:
+        """Take the state that the same `warm_start` gave before, and do any training that it left."""
+        load_state(self.agent.inner, saved)
+        if teacher_only:
+            self.agent.learn(replace(self.trainer.warm_start, days=0.0, refresh_teacher=False))
         else:
-            self.agent.learn(self.trainer.warm_start)
+            self.agent.count(self.trainer.warm_start)
 
 
 OnServe = Callable[[Seat, Requests, Array], None]

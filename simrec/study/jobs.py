@@ -86,7 +86,7 @@ class Work:
                 borrowed,
                 job.member,
             )
-            {"warm-up": self._warm_up, "warm start": self._warm_start, "arm": self._run_arm}[job.kind]()
+            {"warm-up": self._warm_up, "arm": self._run_arm}.get(job.kind, self._warm_start)()
         (self.shop.folder / job.checkpoint).unlink(missing_ok=True)
 
     def _warm_up(self) -> None:
@@ -102,10 +102,8 @@ class Work:
         self._save(fork, self.job.output)
 
     def _warm_start(self) -> None:
-        (seat,) = self.loop.seats
-        seat.warm_start()
-        self._save(seat.agent.inner, self.job.output)
-        self.report(self.job.cost)
+        self._start_agents()
+        self._save(self.loop.seats[0].agent.inner, self.job.output)
 
     def _run_arm(self) -> None:
         measures = Measures(self.loop, self.shop.plugins.contents()[1].values())
@@ -135,11 +133,13 @@ class Work:
 
     def _start_agents(self) -> None:
         for seat in self.loop.seats:
-            shared = self.job.starts.get(seat.name)
-            seat.warm_start(self.shop.folder / shared.output if shared else None)
+            if shared := self.job.starts.get(seat.name):
+                seat.take_start(self.shop.folder / shared.output, shared.kind == "teacher")
+            else:
+                seat.warm_start(self.job.kind == "teacher")
             if self.can_pause:
                 check_state(seat.agent.inner)
-            self.report(0 if shared else self.job.start_cost(seat.name))
+            self.report(self.job.start_cost(seat.name))
 
     def _resume(self, state: list[Any]) -> bool:
         job, path = self.job, self.shop.folder / self.job.checkpoint

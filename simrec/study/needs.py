@@ -49,10 +49,9 @@ class Needs:
 def _seconds(job: Job) -> float:
     scenario, size = job.trial.scenario, job.trial.scenario.world.listeners / WorldConfig().listeners
     budget = max(scenario.service.pipeline(member.pipeline).budget for member in job.members.values())
-    days = {"warm-up": scenario.warmup_days, "warm start": 0, "arm": scenario.days}[job.kind]
-    daily, offline = job.daily_cost * days, job.daily_cost * scenario.offline_days * (job.kind == "arm")
+    daily, offline = job.daily_cost * job.days, job.daily_cost * scenario.offline_days * (job.kind == "arm")
     training = budget * (job.cost - daily + TRAINING_PART * daily * (job.daily_cost > 1))
-    return COST_SECONDS * (training + size * ((1 - TRAINING_PART) * daily + offline + days))
+    return COST_SECONDS * (training + size * ((1 - TRAINING_PART) * daily + offline + job.days))
 
 
 def _history(member: Learner) -> int:
@@ -102,5 +101,6 @@ def estimate(trials: Sequence[Trial], workers: int | None) -> Needs:
     if workers and min(workers, arms) > fit:
         raise InputError(f"Each worker would need {sizes}. --workers {fit} would fit.")
     jobs = {job for trial in by_point.values() for arm in trial.arms for job in (arm, *arm.needs)}
+    jobs |= {earlier for job in jobs for earlier in job.needs}
     count = min(workers or max(min(loky.cpu_count() // scenario.threads, fit), 1), arms)
     return Needs(sum(map(_seconds, jobs)) * scenario.seeds, need, count)

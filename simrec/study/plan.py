@@ -1,4 +1,4 @@
-"""The jobs of one seed at one point of a sweep: a warm-up, any shared warm starts, then the arms.
+"""The jobs of one seed at one point of a sweep: a warm-up, the training that arms share, then the arms.
 
 Jobs talk through files in the run folder, so one that has its output is done.
 """
@@ -16,15 +16,17 @@ from simrec.scenario.arms import Learner
 from simrec.scenario.model import Scenario
 from simrec.study.files import WORK, events_folder
 
-WARM_START_DAYS = 8  # about what a warm start costs, in simulated days
+WARM_START_DAYS, TEACHER_DAYS = 8, 3  # about what a warm start costs in simulated days, and its teacher
+Kind = Literal["warm-up", "teacher", "warm start", "arm"]
+Who = tuple[str | None, str]  # an arm, and one of its members
 
 
 @dataclass(frozen=True)
 class Job:
     trial: "Trial"
-    kind: Literal["warm-up", "warm start", "arm"]
+    kind: Kind
     arm: str | None = None
-    member: str | None = None  # whose warm start it is
+    member: str | None = None  # whose teacher or warm start it is
 
     @property
     def output(self) -> Path:
@@ -35,10 +37,7 @@ class Job:
         number = list(trial.scenario.arms).index(self.arm)
         if self.member is None:
             return trial.folder / f"arm-{number}.json"
-        return (
-            trial.state
-            / f"start-{number}-{list(trial.scenario.arms[self.arm].members).index(self.member)}.npz"
-        )
+        return trial.state / f"{self.kind}-{number}-{list(self.members).index(self.member)}.npz"
 
     @property
     def checkpoint(self) -> Path:
@@ -50,9 +49,10 @@ class Job:
 
     @property
     def starts(self) -> dict[str, "Job"]:
-        """The warm start that each member takes from another job, if it does."""
-        shared = self.trial.shared_starts
-        return {name: shared[self.arm, name] for name in self.members if (self.arm, name) in shared}
+        """The job from which each member takes its warm start, or else its teacher, if it does."""
+        teachers, starts = self.trial.shared_teachers, self.trial.shared_starts
+        shared = {"arm": teachers | starts, "warm start": teachers}.get(self.kind, {})
+        return {name: shared[self.arm, name] for name in self._starting if (self.arm, name) in shared}
 
     @property
     def lenders(self) -> list[str]:
@@ -61,25 +61,34 @@ class Job:
     @property
     def needs(self) -> list["Job"]:
         earlier = [] if self.kind == "warm-up" else [Job(self.trial, "warm-up")]
-        if self.kind == "arm":
-            earlier += [*self.starts.values(), *(Job(self.trial, "arm", lender) for lender in self.lenders)]
-        return earlier
+        return [*earlier, *self.starts.values(), *(Job(self.trial, "arm", it) for it in self.lenders)]
+
+    @property
+    def days(self) -> int:
+        scenario = self.trial.scenario
+        return {"warm-up": scenario.warmup_days, "arm": scenario.days}.get(self.kind, 0)
 
     @property
     def daily_cost(self) -> int:
         return sum(find_agent(member.agent).cost for member in self.members.values())
 
     def start_cost(self, member: str) -> int:
-        return WARM_START_DAYS * find_agent(self.members[member].agent).cost
+        """Of what this job adds to any start that it takes."""
+        taken = self.starts[member]._start_days if member in self.starts else 0
+        return (self._start_days - taken) * find_agent(self.members[member].agent).cost
 
     @property
     def cost(self) -> int:
         """Rough running time, in days of a simple baseline."""
-        scenario = self.trial.scenario
-        if self.member is not None:
-            return self.start_cost(self.member)
-        starts = sum(self.start_cost(name) for name in self.members if name not in self.starts)
-        return starts + self.daily_cost * (scenario.warmup_days if self.arm is None else scenario.days)
+        return sum(map(self.start_cost, self._starting)) + self.daily_cost * self.days
+
+    @property
+    def _starting(self) -> list[str]:
+        return [name for name in self.members if self.member in (None, name)]
+
+    @property
+    def _start_days(self) -> int:
+        return TEACHER_DAYS if self.kind == "teacher" else WARM_START_DAYS
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,26 +116,39 @@ class Trial:
         return [Job(self, "arm", arm) for arm in self.scenario.arms]
 
     @cached_property
-    def shared_starts(self) -> dict[tuple[str | None, str], Job]:
-        """By arm and member, where two or more would do the same warm start and it is worth a job.
+    def shared_starts(self) -> dict[Who, Job]:
+        """Where two or more would do the same warm start."""
+        keys = self._keys("warm start")
+        uses = Counter(keys.values())
+        return self._shared("warm start", {who: key for who, key in keys.items() if uses[key] > 1})
+
+    @cached_property
+    def shared_teachers(self) -> dict[Who, Job]:
+        """Where two or more different warm starts would train the same teacher."""
+        keys, starts = self._keys("teacher"), self._keys("warm start")
+        uses = Counter({starts[who]: key for who, key in keys.items()}.values())
+        return self._shared("teacher", {who: key for who, key in keys.items() if uses[key] > 1})
+
+    def _shared(self, kind: Kind, keys: dict[Who, str]) -> dict[Who, Job]:
+        first = {key: who for who, key in reversed(keys.items())}
+        return {who: Job(self, kind, *first[key]) for who, key in keys.items()}
+
+    def _keys(self, kind: Kind) -> dict[Who, str]:
+        """For the members whose warm start is worth a job.
 
         A plugin is still being written, and a slip in its `kept` would make its arms depend on each other.
         """
-        alike = {
-            (name, member): self._start_key(name, learner)
+        return {
+            (name, member): self._key(kind, name, learner)
             for name, arm in self.scenario.arms.items()
             for member, learner in arm.members.items()
-            if keeps_state(kind := find_agent(learner.agent)) and kind.cost > 1 and installed_as(kind)
+            if keeps_state(agent := find_agent(learner.agent)) and agent.cost > 1 and installed_as(agent)
         }
-        uses, first = Counter(alike.values()), {key: who for who, key in reversed(alike.items())}
-        return {who: Job(self, "warm start", *first[key]) for who, key in alike.items() if uses[key] > 1}
 
-    def _start_key(self, arm: str, learner: Learner) -> str:
-        """Everything on which a warm start depends that can differ between arms."""
-        pipeline, idle = (
-            self.scenario.service.pipeline(learner.pipeline),
-            find_agent(learner.agent).serving_only,
-        )
+    def _key(self, kind: Kind, arm: str, learner: Learner) -> str:
+        """Everything on which such a job depends that can differ between arms."""
+        pipeline, agent = self.scenario.service.pipeline(learner.pipeline), find_agent(learner.agent)
+        idle = agent.serving_only + (agent.student_only if kind == "teacher" else ())
         settings = {key: value for key, value in learner.settings.items() if key not in idle}
         floods = sum(happening.flood for happening in self.scenario.timeline_of(arm))
         timing = pipeline.attribution, pipeline.replay, pipeline.budget

@@ -6,9 +6,11 @@ import pandas as pd
 import pytest
 
 import simrec
+from simrec.registry import find_agent
 from simrec.scenario.reading import read_scenario, shipped
 from simrec.study.folder import TABLES
 from simrec.study.plan import Trial
+from simrec.study.schedule import jobs_left
 from simrec.world.observed import Observed
 
 
@@ -105,6 +107,26 @@ def test_sharing_a_warm_start_and_the_order_of_arms_change_nothing(tiny, tmp_pat
     assert len(Trial(read_scenario(content), 0, None).shared_starts) == 2
     shared, alone = run(content, tmp_path / "shared"), run(tiny(name, seeds=1), tmp_path / "alone")
     pd.testing.assert_frame_equal(shared.events(name), alone.events(name))
+
+
+def test_sharing_a_teacher_changes_nothing(tiny, tmp_path):
+    settings = {"training_beam": 9, "rollout_weight": 2, "impression_weight": 2, "distillation": "mse"}
+    settings |= {
+        "ranker": "none",
+        "organic_weight": 1,
+        "copying": False,
+        "fresh_candidates": 3,
+        "fresh_age": "9w",
+    }
+    assert set(settings) == set(find_agent("sona").student_only)
+    arms = {"other": {"agent": "sona", "settings": settings}, "sona": {"agent": "sona"}}
+    content = tiny(arms=arms | {"twin": {"agent": "sona", "frozen": True}}, seeds=1)
+    trial = Trial(read_scenario(content), 0, None)
+    assert [job.kind for job in jobs_left(trial, tmp_path) if job.member] == ["teacher", "warm start"]
+    shared = run(content, tmp_path / "shared")
+    for name, arm in arms.items():
+        alone = run(tiny(arms={name: arm}, seeds=1), tmp_path / name)
+        pd.testing.assert_frame_equal(shared.events(name), alone.events(name))
 
 
 @pytest.mark.parametrize("name", shipped())
