@@ -37,9 +37,11 @@ def entry(function: F) -> F:
     return cast(F, numba.njit(function, error_model="numpy", cache=True, nogil=True, _nrt=False))
 
 
-def in_parts(work: Callable[[Array], T], rows: Array, threads: int) -> list[T]:
+def in_parts(
+    work: Callable[[Array], T], rows: Array, threads: int, per_thread: int = ROWS_PER_THREAD
+) -> list[T]:
     """The results of `work` on consecutive parts of `rows`. No thread lives on to upset a fork."""
-    if (count := min(threads, len(rows) // ROWS_PER_THREAD)) < 2:
+    if (count := min(threads, len(rows) // per_thread)) < 2:
         return [work(rows)]
     first, *others = np.array_split(rows, count)
     with ThreadPoolExecutor(len(others)) as pool:

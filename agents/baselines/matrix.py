@@ -80,7 +80,7 @@ class MatrixAgent(Agent):
 
     def matrix(self, training: Training) -> sparse.csr_matrix:
         listeners = self.setup.capacity.listeners
-        order, starts = grouped(training.events["listener"].astype(np.int64), listeners)
+        order, starts = grouped(training.events["listener"], listeners)
         return self._summed(training.events.take(order), starts, np.full(listeners, np.inf))
 
     def learn(self, training: Training) -> None:

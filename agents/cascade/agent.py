@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding
 
 from simrec import FRESH_AGE, Array, Requests, Setup, Training
 
@@ -130,9 +129,7 @@ class Cascade(Neural):
         return candidates, self.tracks.tensor(origin)
 
     def _prerank(self, query: Tensor, candidates: Array, origin: Tensor) -> Tensor:
-        ids = self.tracks.tensor(candidates)
-        tables = self.vectors, self.tracks.counters(FOLDS)
-        described = torch.cat([embedding(ids % len(it), it) for it in tables], -1)
+        described = torch.cat(self.tracks.look_up(candidates, self.vectors, self.tracks.counters(FOLDS)), -1)
         return self.preranker(query, self.preranker.track(described), origin)
 
     def _rank(self, windows: Windows, query: Tensor, candidates: Array) -> Tensor:

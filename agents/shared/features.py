@@ -8,7 +8,6 @@ import math
 
 import numpy as np
 import torch
-from torch.nn.functional import embedding
 
 from simrec import DAY, HOUR, Array, Events
 
@@ -172,8 +171,8 @@ def pair_features(windows: Windows, candidates: Array, tracks: Tracks, likenesse
 
 def candidate_features(windows: Windows, candidates: Array, tracks: Tracks, pairs: bool) -> torch.Tensor:
     """[batch, queries, n, FEATURES]: the context, the pair features or zeros, the counters and the length."""
-    shape, ids = candidates.shape, tracks.tensor(candidates.astype(np.int64) % (len(tracks) + 1))
+    shape = candidates.shape
     pair = pair_features(windows, candidates, tracks) if pairs else np.zeros((*shape, PAIR), np.float32)
     context = tracks.tensor(windows.behaviour.context)[:, :, None].expand(*shape, CONTEXT)
-    counters, length = (embedding(ids, it) for it in (tracks.counters(windows.fold), tracks.facts[:, -1:]))
+    counters, length = tracks.look_up(candidates, tracks.counters(windows.fold), tracks.facts[:, -1:])
     return torch.cat([context, tracks.tensor(pair), counters, length], -1)

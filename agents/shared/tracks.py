@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from torch.nn.functional import embedding
 
 from simrec import Array, Catalogue, Setup, Training
 
@@ -66,6 +67,10 @@ class Tracks:
 
     def tensor(self, values: Array) -> torch.Tensor:
         return torch.from_numpy(np.ascontiguousarray(values)).to(self.setup.device, non_blocking=True)
+
+    def look_up(self, ids: Array, *tables: torch.Tensor) -> list[torch.Tensor]:
+        """Each table's rows for `ids`, with the last row for -1. It is quicker than indexing."""
+        return [embedding(self.tensor(ids.astype(np.int64) % len(it)), it) for it in tables]
 
     def where(self, mask: Array, values: torch.Tensor) -> torch.Tensor:
         """`values[mask]`, without waiting for a GPU to say how many there are."""

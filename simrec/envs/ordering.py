@@ -59,5 +59,5 @@ def in_time_order(parts: Sequence[Array], start: float, end: float, threads: int
             _deal(part, start, scale, places, first, last, out)
         _settle(out[begin : places[last]], np.empty(1, out.dtype))
 
-    in_parts(fill, np.arange(len(sizes)), min(threads, len(out) // PER_THREAD))
+    in_parts(fill, np.arange(len(sizes)), threads, PER_THREAD // PER_BUCKET)
     return out

@@ -100,7 +100,6 @@ def estimate(trials: Sequence[Trial], workers: int | None) -> Needs:
     fit, arms = int(memory // need), len(trials) * len(scenario.arms)
     if workers and min(workers, arms) > fit:
         raise InputError(f"Each worker would need {sizes}. --workers {fit} would fit.")
-    jobs = {job for trial in by_point.values() for arm in trial.arms for job in (arm, *arm.needs)}
-    jobs |= {earlier for job in jobs for earlier in job.needs}
+    jobs = [job for trial in by_point.values() for job in trial.jobs]
     count = min(workers or max(min(loky.cpu_count() // scenario.threads, fit), 1), arms)
     return Needs(sum(map(_seconds, jobs)) * scenario.seeds, need, count)

@@ -115,6 +115,15 @@ class Trial:
     def arms(self) -> list[Job]:
         return [Job(self, "arm", arm) for arm in self.scenario.arms]
 
+    @property
+    def jobs(self) -> set[Job]:
+        return {
+            Job(self, "warm-up"),
+            *self.shared_teachers.values(),
+            *self.shared_starts.values(),
+            *self.arms,
+        }
+
     @cached_property
     def shared_starts(self) -> dict[Who, Job]:
         """Where two or more would do the same warm start."""

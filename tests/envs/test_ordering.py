@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,12 +15,15 @@ def records(times):
     return events
 
 
-@given(st.integers(0, 999), st.sampled_from([0, 1, 50, 5000]), st.sampled_from([0, 3, 10**6]))
-def test_plays_are_put_in_stable_order_of_time(seed, count, span):
+@given(
+    st.integers(0, 999), st.sampled_from([0, 1, 50, 5000]), st.sampled_from([0, 3, 10**6]), st.integers(1, 3)
+)
+def test_plays_are_put_in_stable_order_of_time(seed, count, span, threads):
     rng = np.random.default_rng(seed)
     events = records(rng.integers(span + 1, size=count) - 7.5)
     parts = np.split(events, np.sort(rng.integers(count + 1, size=4)))
-    found = in_time_order(parts, -7.5, span - 7.5, 1)
+    with patch("simrec.envs.ordering.PER_THREAD", 1024):
+        found = in_time_order(parts, -7.5, span - 7.5, threads)
     assert found["track"].tolist() == np.argsort(events["time"], kind="stable").tolist()
 
 
