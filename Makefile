@@ -24,7 +24,7 @@ bench: install
 	$(BIN)/python benchmarks/against_peers.py $(ARGS)
 
 docs: install
-	$(BIN)/python -m simrec.reference > docs/settings.md
+	$(BIN)/python -m tools.settings_page > docs/settings.md
 
 install: .venv/installed
 

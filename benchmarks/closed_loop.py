@@ -7,7 +7,7 @@ from stopwatch import best_rate
 from threadpoolctl import threadpool_limits
 
 from simrec.events import join
-from simrec.registry import find_agent
+from simrec.plugins.registry import find_agent
 from simrec.scenario.reading import read_scenario
 from simrec.service.loop import Loop, simulate
 from simrec.world.world import World

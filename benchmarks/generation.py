@@ -8,7 +8,7 @@ import torch
 from stopwatch import SLATE, best_rate
 
 from simrec import Setup
-from simrec.data.trials import reference
+from simrec.data.realism.reference_runs import reference
 from simrec.events import join
 from simrec.metrics.offline import Replay
 from simrec.service.loop import simulate

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import simrec
-from simrec.data.calibrate import calibrate
+from simrec.data.calibration.calibrate import calibrate
 from simrec.data.importing import import_log
 from simrec.metrics.measures import Measures
 from simrec.report.page import write_report

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 
 from simrec import DAY, Setup, Training
-from simrec.data.trials import reference
+from simrec.analysis.statistics import interval
+from simrec.data.realism.reference_runs import reference
 from simrec.events import join
 from simrec.metrics.offline import Replay
 from simrec.service.loop import simulate
-from simrec.study.statistics import interval
 from simrec.world.config import WorldConfig
 from simrec.world.world import World
 from simrec_agents.mobius.agent import Mobius

@@ -10,8 +10,10 @@ from simrec.events import (
     DAY,
     EVENT,
     FRESH_AGE,
+    HALF_PLAYED,
     HOUR,
     MINUTE,
+    SESSION_GAP,
     SURFACES,
     Array,
     Events,
@@ -23,34 +25,35 @@ from simrec.events import (
 
 if TYPE_CHECKING:
     from simrec.agent import Agent, Capacity, Catalogue, Requests, Setup, Training
-    from simrec.contract import check_agent
+    from simrec.analysis.study import Study, load
+    from simrec.envs.observation import PolicyAgent
     from simrec.envs.taste_action import TasteAction, VectorTasteAction
-    from simrec.observation import PolicyAgent
-    from simrec.plugins import metric
+    from simrec.plugins.contract import check_agent
+    from simrec.plugins.loading import metric
     from simrec.report.page import plot
     from simrec.running import run
     from simrec.scenario.model import Scenario
     from simrec.service.loop import Day
     from simrec.settings import Count, Duration, Settings
-    from simrec.study.folder import Study, load
 
 # These load on first use, which keeps `import simrec` and `simrec --help` quick.
 _HOMES = {
     **dict.fromkeys(("Agent", "Capacity", "Catalogue", "Requests", "Setup", "Training"), "agent"),
     **dict.fromkeys(("Count", "Duration", "Settings"), "settings"),
-    **dict.fromkeys(("Study", "load"), "study.folder"),
+    **dict.fromkeys(("Study", "load"), "analysis.study"),
     **dict.fromkeys(("TasteAction", "VectorTasteAction"), "envs.taste_action"),
     "Day": "service.loop",
-    "PolicyAgent": "observation",
+    "PolicyAgent": "envs.observation",
     "Scenario": "scenario.model",
-    "check_agent": "contract",
-    "metric": "plugins",
+    "check_agent": "plugins.contract",
+    "metric": "plugins.loading",
     "plot": "report.page",
     "run": "running",
 }
 
 __all__ = [
-    "DAY", "EVENT", "FRESH_AGE", "HOUR", "MINUTE", "SURFACES", "Agent", "AgentError", "Array", "Capacity",
+    "DAY", "EVENT", "FRESH_AGE", "HALF_PLAYED", "HOUR", "MINUTE", "SESSION_GAP", "SURFACES",
+    "Agent", "AgentError", "Array", "Capacity",
     "Catalogue", "Count", "Day", "Duration", "Events", "InputError", "PolicyAgent", "Requests", "Scenario",
     "Settings", "Setup", "SimrecError", "Study", "TasteAction", "Training", "VectorTasteAction", "blank",
     "check_agent", "enjoyed", "grade", "load", "metric", "plot", "raw", "run",

@@ -8,7 +8,7 @@ import numpy as np
 
 from simrec.errors import AgentError
 from simrec.events import Array, Events, raw
-from simrec.ranking import best
+from simrec.kernels.ranking import best
 from simrec.settings import Settings
 
 SCORES_AT_ONCE = 1 << 24

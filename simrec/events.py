@@ -23,6 +23,8 @@ MINUTE = 60.0
 HOUR = 3600.0
 DAY = 86400.0
 FRESH_AGE = 7 * DAY  # up to which a release counts as fresh
+SESSION_GAP = 30 * MINUTE  # a longer pause between two plays starts a new session
+HALF_PLAYED = 0.5  # a play that stops before this fraction of the track is a skip
 ROW_GROUP = 1 << 18  # events
 SURFACES = ("phone", "speaker")
 
@@ -72,7 +74,7 @@ def enjoyed(events: Events) -> Array:
 
     In a log that lacks played fractions every play counts, unless it was disliked.
     """
-    return (events["track"] >= 0) & (events["like"] | ~((events["played"] < 0.5) | events["dislike"]))
+    return (events["track"] >= 0) & (events["like"] | ~((events["played"] < HALF_PLAYED) | events["dislike"]))
 
 
 def grade(events: Events) -> Array:

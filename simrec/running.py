@@ -11,19 +11,19 @@ from typing import Any
 
 import numpy as np
 
+from simrec.analysis.study import Study
 from simrec.errors import ArmFailed, InputError, SimrecError
-from simrec.plugins import Plugin, Plugins, name_of
+from simrec.plugins.loading import Plugin, Plugins, name_of
 from simrec.scenario.draws import drawn
 from simrec.scenario.model import Scenario
 from simrec.scenario.preview import preview
 from simrec.scenario.reading import ScenarioSource, read_scenario
 from simrec.scenario.sweeps import points
 from simrec.study.cluster import Cluster, connect
-from simrec.study.folder import Study
 from simrec.study.jobs import Workshop
-from simrec.study.needs import estimate
 from simrec.study.plan import Job, Trial
 from simrec.study.progress import progress_bar
+from simrec.study.resources import estimate
 from simrec.study.resume import fingerprint, hold, stored, versions
 from simrec.study.schedule import jobs_left, run_jobs
 from simrec.study.tables import gather

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import settings
 
 import simrec
-from simrec.data.trials import reference
+from simrec.data.realism.reference_runs import reference
 from simrec.events import join
 from simrec.service.loop import simulate
 from simrec.world.config import WorldConfig

@@ -3,15 +3,15 @@ from pathlib import Path
 
 import pytest
 
-from simrec import reference
 from simrec.scenario.reading import read_scenario
+from tools import settings_page
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_the_settings_reference_is_current():
-    assert (ROOT / "docs/settings.md").read_text() == reference.page() + "\n", "run `make docs`"
+    assert (ROOT / "docs/settings.md").read_text() == settings_page.page() + "\n", "run `make docs`"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

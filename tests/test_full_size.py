@@ -10,11 +10,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import simrec
-from simrec.data.calibrate import calibrate
+from simrec.analysis.statistics import by_seed, interval
+from simrec.data.calibration.calibrate import calibrate
 from simrec.data.importing import import_log
-from simrec.data.trials import Trial, reference
-from simrec.data.validate import validate
-from simrec.study.statistics import by_seed, interval
+from simrec.data.realism.reference_runs import Trial, reference
+from simrec.data.realism.validate import validate
 from simrec.world.config import WorldConfig
 
 pytestmark = pytest.mark.full_size

@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 import simrec
-from simrec import registry
 from simrec.errors import ArmFailed
-from simrec.plugins import Plugins
-from simrec.registry import find_agent
+from simrec.plugins import registry
+from simrec.plugins.loading import Plugins
+from simrec.plugins.registry import find_agent
 from simrec.report.terminal import print_study
 
 EXAMPLES = Path(__file__).parent.parent / "examples"

@@ -4,8 +4,8 @@ import numba
 import numpy as np
 import pytest
 
-from simrec.compiled import ROWS_PER_THREAD, in_parts
-from simrec.processor import LANES, SEARCHED, blend, claim, inner, lowest, matches
+from simrec.kernels.compiled import ROWS_PER_THREAD, in_parts
+from simrec.kernels.processor import LANES, SEARCHED, blend, claim, inner, lowest, matches
 
 
 def test_vector_arithmetic_is_numpys():

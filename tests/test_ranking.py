@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simrec.ranking import best
+from simrec.kernels.ranking import best
 
 TRACKS = st.integers(-1, 12)
 

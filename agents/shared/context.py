@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from simrec import DAY, MINUTE, Array, Events, enjoyed
+from simrec import DAY, SESSION_GAP, Array, Events, enjoyed
 
 from .compiled import compiled, inlined, was_enjoyed
 
-SESSION_GAP = 30 * MINUTE
 CONTEXT = 12  # features; the first says whether the query's own play was organic
 FINISHED = 0.95  # of a track
 

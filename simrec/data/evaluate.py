@@ -11,20 +11,20 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from simrec.agent import Capacity, Catalogue, Setup, Training
-from simrec.data.facts import TrackFacts, count, track_facts
+from simrec.analysis.statistics import interval
 from simrec.data.importing import read_imported
-from simrec.data.trials import pool
+from simrec.data.realism.reference_runs import pool
+from simrec.data.track_facts import TrackFacts, count, track_facts
 from simrec.errors import InputError
 from simrec.events import Array, Events, enjoyed, from_table
 from simrec.metrics.offline import TOP, Replay, retrieval_metrics
-from simrec.registry import find_agent
+from simrec.plugins.registry import find_agent
 from simrec.running import check_device
 from simrec.scenario.arms import Learner
 from simrec.scenario.model import Scenario
 from simrec.scenario.reading import dump_scenario, read_scenario
 from simrec.scenario.service import MAX_NO_REPEAT
-from simrec.study.files import claim, whole_file
-from simrec.study.statistics import interval
+from simrec.storage.files import claim, whole_file
 from simrec.study.workers import leaving_no_garbage
 
 DEFAULT_AGENTS = ("popular", "itemknn", "als", "cascade", "sona")

@@ -4,12 +4,12 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from simrec.compiled import Record, entry, in_parts, mechanism
+from simrec.envs.observation import HISTORY, Observation, set_context, sum_up, unfilled
 from simrec.errors import InputError, nearest
 from simrec.events import DAY, MINUTE, Array, blank, join
-from simrec.histories import Rings, copy_last
-from simrec.observation import HISTORY, Observation, set_context, sum_up, unfilled
-from simrec.processor import fetch
+from simrec.kernels.compiled import Record, entry, in_parts, inlined
+from simrec.kernels.histories import Rings, copy_last
+from simrec.kernels.processor import fetch
 from simrec.scenario.model import Scenario
 from simrec.world.kernel import can_play, look_ahead, play_next, take_queue
 from simrec.world.population import draw_listeners
@@ -46,7 +46,7 @@ class Places(NamedTuple):
     reward: int
 
 
-@mechanism
+@inlined
 def _listen(me: Record, world: State, places: Places, outcome: Record) -> None:
     p, ring = world.parameters[0], places.events[me.id]
     at = places.counts[me.id] % len(ring)

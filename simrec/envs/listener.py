@@ -9,10 +9,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from simrec.envs.audience import Audience, Reward
+from simrec.envs.observation import Observation, observation_space
 from simrec.envs.options import ScenarioOption, read_options, thread_count
 from simrec.errors import InputError
 from simrec.events import Array
-from simrec.observation import Observation, observation_space
 
 RENDERING = {"render_modes": ["rgb_array"], "render_fps": 2}
 Info = dict[str, Any]

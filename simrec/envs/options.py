@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from simrec.compiled import CORES
 from simrec.errors import InputError
+from simrec.kernels.compiled import CORES
 from simrec.scenario.model import Scenario
 from simrec.scenario.reading import read_scenario
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from simrec.compiled import entry, in_parts, mechanism
 from simrec.events import Array
+from simrec.kernels.compiled import entry, in_parts, inlined
 
 PER_BUCKET = 2  # records, on average
 PER_THREAD = 20_000  # fewer records are in order before another thread has started
 
 
-@mechanism
+@inlined
 def _bucket(time: float, start: float, scale: float, buckets: int) -> int:
     return min(max(int((time - start) * scale), 0), buckets - 1)
 

@@ -5,8 +5,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from simrec.envs.audience import Audience
+from simrec.envs.observation import HISTORY
 from simrec.events import DAY, Array, enjoyed
-from simrec.observation import HISTORY
 
 BACKGROUND = 3000  # tracks drawn, at most
 

@@ -9,11 +9,11 @@ import numpy as np
 import simpy
 from gymnasium import spaces
 
-from simrec.compiled import entry
 from simrec.envs.options import ScenarioOption, read_options, thread_count
 from simrec.envs.ordering import in_time_order
 from simrec.errors import InputError
 from simrec.events import DAY, EVENT, MINUTE, SURFACES, Array, Events, Log, join
+from simrec.kernels.compiled import entry
 from simrec.world.catalogue import most_tracks
 from simrec.world.population import most_listeners
 from simrec.world.world import World

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from simrec.agent import SCORES_AT_ONCE
 from simrec.errors import InputError
 from simrec.events import Array
-from simrec.ranking import best
+from simrec.kernels.ranking import best
 
 
 def _space(env: Any) -> spaces.Box:

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy import sparse
 
-from simrec.compiled import entry
-from simrec.events import FRESH_AGE, MINUTE, Array, Events
+from simrec.events import FRESH_AGE, HALF_PLAYED, MINUTE, Array, Events
+from simrec.kernels.compiled import entry
 from simrec.metrics.tally import Tally, mean, ratio
 from simrec.service.loop import Day
 from simrec.world.state import GONE
@@ -59,12 +59,12 @@ class Listening:
             "utility_per_play": per_play(felt["utility"]),
             "listening_minutes": Tally(self.minutes),
             "retention": Tally(day.world.listeners["status"] != GONE),
-            "skip_rate": per_play(served["played"] < 0.5),
+            "skip_rate": per_play(served["played"] < HALF_PLAYED),
             "like_rate": per_play(served["like"]),
             "dislike_rate": per_play(served["dislike"]),
             "organic_share": Tally(picks, picks + plays),
             "diversity": Tally.of(diversity(who, served["track"], self.tracks["style"], size)),
-            "discovery": per_play(felt["unheard"] & (served["played"] >= 0.5)),
+            "discovery": per_play(felt["unheard"] & (served["played"] >= HALF_PLAYED)),
             "fresh_share": per_play(age < FRESH_AGE),
         }
 

@@ -9,13 +9,13 @@ import numpy as np
 from simrec.agent import Requests
 from simrec.errors import AgentError
 from simrec.events import DAY, Array
-from simrec.metric_names import REPORTED, known_metrics
 from simrec.metrics.convergence import Convergence
 from simrec.metrics.listening import Listening
 from simrec.metrics.releases import Releases
 from simrec.metrics.serving import Serving
 from simrec.metrics.tally import Tally
-from simrec.plugins import CustomMetric
+from simrec.plugins.loading import CustomMetric
+from simrec.plugins.metric_names import REPORTED, known_metrics
 from simrec.service.loop import Day, Loop, Seat
 from simrec.world.state import GONE
 

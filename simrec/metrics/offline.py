@@ -8,8 +8,8 @@ from scipy.stats import rankdata
 
 from simrec.agent import Agent, Catalogue, Requests
 from simrec.events import Array, Events, blank, enjoyed, grade, join
+from simrec.kernels.ranking import allowed
 from simrec.metrics.tally import mean
-from simrec.ranking import allowed
 from simrec.service.rules import check_queues
 
 TOP = 10  # the cut-off of recall and NDCG, and the number of later plays that are the targets

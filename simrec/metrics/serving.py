@@ -8,16 +8,16 @@ import numpy as np
 
 from simrec.agent import Requests
 from simrec.events import Array, join
+from simrec.kernels.ranking import best
 from simrec.metrics.tally import Tally, mean, ratio
-from simrec.ranking import best
 from simrec.service.loop import Seat
+from simrec.streams import Stream, generator
 from simrec.world.world import World
 
 SAMPLED = 16  # one request in this many is checked, or fewer in a large world
 PAIRS_PER_SAMPLE = 20_000_000  # of a listener and a track
 PROBES = 10  # served tracks, and unserved ones, that a checked request is scored on
 MAX_PROBED = 256  # requests a day
-PROBE = 0x9B0E  # keeps these random numbers apart from the world's
 
 
 def misordered(scores: Array, truth: Array) -> float:
@@ -35,7 +35,7 @@ class Serving:
         self.agent, self.world, capacity = seat.agent, world, world.capacity
         self.one_in = max(SAMPLED, capacity.listeners * capacity.tracks // PAIRS_PER_SAMPLE)
         self.served = np.zeros(capacity.tracks + 1, bool)  # since the fork; the last place takes -1
-        self.rng = np.random.default_rng([world.seed, PROBE])
+        self.rng = generator(world.seed, Stream.PROBES)
         self.losses: dict[str, list[Array]] = defaultdict(list)
         self.probed: list[tuple[Requests, Array, Array]] = []
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from simrec.metric_names import describe
+from simrec.analysis.robustness import standings
+from simrec.plugins.metric_names import describe
 from simrec.report import marks
 from simrec.report.results import Estimate, Results, scale, unit, written
 from simrec.report.style import INK, Plot, canvas, legend, looks, short
-from simrec.study.robustness import standings
 from simrec.world.config import notes
 
 

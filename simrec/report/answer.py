@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from simrec.metric_names import describe
+from simrec.analysis.robustness import standings
+from simrec.plugins.metric_names import describe
 from simrec.report.results import Estimate, Results, Row, scale, setting, unit
-from simrec.study.robustness import standings
 
 OFF_POLICY = {"offline_ips", "offline_snips", "offline_doubly_robust"}
 

@@ -8,9 +8,9 @@ import seaborn as sns
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from simrec.events import DAY
-from simrec.metric_names import describe
-from simrec.metrics.stories import DIARY_DAYS
+from simrec.events import DAY, HALF_PLAYED
+from simrec.metrics.close_ups import DIARY_DAYS
+from simrec.plugins.metric_names import describe
 from simrec.report import kinds
 from simrec.report.marks import DAYS, curves, daily, dots
 from simrec.report.results import Results, scale, unit
@@ -52,7 +52,7 @@ def trade_off(results: Results) -> Iterator[Plot]:
 def diaries(results: Results) -> Iterator[Plot]:
     """One listener's days, with the service's view of each play above the line and their own below it."""
     diary = results.study.diary.assign(day=results.study.diary["time"] // DAY)
-    seen = np.select([diary["like"].astype(bool), diary["played"] >= 0.5], [0, 1], 2)
+    seen = np.select([diary["like"].astype(bool), diary["played"] >= HALF_PLAYED], [0, 1], 2)
     felt = np.select([diary["utility"] > LOVED, diary["utility"] > 0], [0, 1], 2)
     sides = (1, seen, ("liked", "played", "skipped")), (-1, felt, ("loved", "fine", "worse than silence"))
     days = min(results.values.get("days", results.scenario["days"]), DIARY_DAYS) if len(diary) else 0

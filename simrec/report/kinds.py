@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from simrec.metric_names import CURVES, GROUPS, describe
+from simrec.analysis import statistics
+from simrec.plugins.metric_names import CURVES, GROUPS, describe
 from simrec.report import marks
 from simrec.report.answer import outcome
 from simrec.report.results import Estimate, Results, Row, scale, unit
 from simrec.report.style import FAINT, GREY, Look, Plot, arm_rows, canvas, legend, looks
-from simrec.study import statistics
 
 
 def difference(results: Results, metric: str) -> Iterator[Plot]:

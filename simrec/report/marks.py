@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from simrec.analysis.statistics import bands
 from simrec.report.results import Estimate, Results, scale
 from simrec.report.style import INK, Look, arm_rows, looks
-from simrec.study.statistics import bands
 
 DAYS = "days since the arms forked"
 NEUTRAL = Look(INK, "o", "-")  # for whatever is not an arm

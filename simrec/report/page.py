@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 import numpy as np
 
+from simrec.analysis.study import Study
 from simrec.errors import InputError
-from simrec.metric_names import GROUPS, describe
-from simrec.metrics.stories import FAMES, GENRES
+from simrec.metrics.close_ups import FAMES, GENRES
+from simrec.plugins.metric_names import GROUPS, describe
 from simrec.report import across, answer, figures, kinds, style
 from simrec.report.results import Results, each_point, own_metrics, unit
 from simrec.scenario.reading import read_figure
-from simrec.study.files import whole_file
-from simrec.study.folder import Study
-from simrec.yaml_file import dump_yaml
+from simrec.storage.files import whole_file
+from simrec.storage.yaml_file import dump_yaml
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

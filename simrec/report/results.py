@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from simrec.metric_names import Metric, defined, describe
-from simrec.study.folder import Study
-from simrec.study.statistics import by_seed, interval
+from simrec.analysis.statistics import by_seed, interval
+from simrec.analysis.study import Study
+from simrec.plugins.metric_names import Metric, defined, describe
 
 # What the first tables and figures show after the primary metric.
 MAIN = ("true_utility", "listening_minutes", "skip_rate", "coverage", "fresh_share", "like_rate", "gini")

@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 
-from simrec.study.files import whole_file
+from simrec.storage.files import whole_file
 
 INK, GREY, FAINT = "#22262b", "#666e78", "#e6e9ed"
 # The control is near black. Then come Okabe and Ito's colours, and then some of Paul Tol's. No dozen

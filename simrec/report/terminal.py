@@ -8,10 +8,10 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from simrec.metric_names import describe
+from simrec.analysis.study import Study
+from simrec.plugins.metric_names import describe
 from simrec.report import answer
 from simrec.report.results import Results, each_point, own_metrics, scale, unit
-from simrec.study.folder import Study
 
 MAX_WIDTH = 100
 LEVELS, DIFFERENCES = 5, 3  # how many of the main metrics each table shows

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from simrec.errors import nearest
-from simrec.metric_names import CURVES, known_metrics
+from simrec.plugins.metric_names import CURVES, known_metrics
 from simrec.settings import Settings
 
 

@@ -17,8 +17,8 @@ from pydantic import (
 
 from simrec.errors import nearest
 from simrec.events import Array
-from simrec.metric_names import GROUPS
-from simrec.registry import find_agent
+from simrec.plugins.metric_names import GROUPS
+from simrec.plugins.registry import find_agent
 from simrec.scenario.service import Pipeline
 from simrec.settings import Count, Duration, Settings
 

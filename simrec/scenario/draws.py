@@ -3,10 +3,9 @@
 import numpy as np
 
 from simrec.scenario.model import REACTIONS, Scenario
+from simrec.streams import Stream, generator
 from simrec.world.config import WorldConfig, notes
 from simrec.world.ranges import Ranges
-
-DRAWS = 0xD7A3  # keeps these random numbers apart from the world's
 
 
 def varied(scenario: Scenario) -> list[str]:
@@ -26,7 +25,7 @@ def varied(scenario: Scenario) -> list[str]:
 
 def draws(scenario: Scenario, seed: int) -> dict[str, float]:
     fields, ranges = WorldConfig.model_fields, Ranges(varied(scenario))
-    places = dict(zip(fields, np.random.default_rng([seed, DRAWS]).random(len(fields)), strict=True))
+    places = dict(zip(fields, generator(seed, Stream.ROBUSTNESS).random(len(fields)), strict=True))
     values = ranges.values(np.array([places[name] for name in ranges.names]))
     return {name: round(value) if fields[name].annotation is int else value for name, value in values.items()}
 

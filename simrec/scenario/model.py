@@ -9,7 +9,7 @@ from pydantic_core import PydanticCustomError
 
 from simrec.errors import nearest
 from simrec.events import DAY
-from simrec.metric_names import GROUPS
+from simrec.plugins.metric_names import GROUPS
 from simrec.scenario.analysis import Contrast, Figure, Primary
 from simrec.scenario.arms import Arm, Happening, Policy, Solo, Split, check_names
 from simrec.scenario.service import Service

@@ -16,8 +16,8 @@ from simrec.scenario.model import FORMAT, Scenario
 from simrec.scenario.service import Service
 from simrec.scenario.sweeps import points, put
 from simrec.settings import Settings
+from simrec.storage.yaml_file import Key, dump_yaml, read_yaml
 from simrec.world.config import WorldConfig
-from simrec.yaml_file import Key, dump_yaml, read_yaml
 
 ScenarioSource = Scenario | str | Path | Mapping[str, Any]
 HEADINGS: dict[str, type[Settings]] = {"world": WorldConfig, "service": Service}

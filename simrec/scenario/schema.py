@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from simrec.metric_names import METRICS
-from simrec.registry import agent_names, find_agent
+from simrec.plugins.metric_names import METRICS
+from simrec.plugins.registry import agent_names, find_agent
 from simrec.scenario.model import Scenario
 from simrec.scenario.service import Pipeline
 

@@ -7,7 +7,7 @@ import math
 from typing import Any, NamedTuple
 
 from simrec.errors import InputError
-from simrec.registry import find_agent
+from simrec.plugins.registry import find_agent
 from simrec.scenario.draws import varied
 from simrec.scenario.model import Scenario
 

@@ -7,9 +7,8 @@ import numpy as np
 from simrec.events import DAY, Events, Log, enjoyed, join
 from simrec.scenario.arms import Learner
 from simrec.service.traffic import deal
+from simrec.streams import Stream, generator
 from simrec.world.world import World
-
-MIX, THIN = 0xFEE1, 0xFEE2  # keep these random numbers apart from the world's
 
 Reader = Callable[[float, float], Events]  # an arm's events from one time to before another
 
@@ -29,9 +28,9 @@ class Feed:
     ) -> None:
         self.learner, self.logs, self.sources = learner, logs, list(shares)
         self.log, self.until = Log(past), world.day * DAY
-        self.rng = np.random.default_rng([world.seed, THIN])
+        self.rng = generator(world.seed, Stream.LOG_THINNING)
         # A mix takes each listener from one log, since a listener has another timeline in each arm.
-        lots = np.random.default_rng([world.seed, MIX]).random(world.capacity.listeners)
+        lots = generator(world.seed, Stream.LOG_MIXING).random(world.capacity.listeners)
         self.source_of = deal(lots, np.array(list(shares.values())))
         self.counts = [0, 0]  # recommended plays taken in today, and the enjoyed ones among them
 

@@ -10,19 +10,18 @@ import simpy
 from simrec.agent import Requests, Setup
 from simrec.envs.service import Process, ServiceEnv
 from simrec.events import DAY, EVENT, Array, Events, Log
-from simrec.histories import Histories
-from simrec.registry import find_agent
+from simrec.kernels.histories import Histories
+from simrec.plugins.registry import find_agent
 from simrec.scenario.arms import Learner
 from simrec.scenario.model import Scenario
 from simrec.service.feed import Feed, Reader
 from simrec.service.pipeline import Trainer
 from simrec.service.remedies import Remedied
 from simrec.service.traffic import Traffic
-from simrec.state import load_state
+from simrec.storage.state import load_state
+from simrec.streams import Stream
 from simrec.world.state import FELT
 from simrec.world.world import World
-
-AGENT = 0xA6E7  # keeps an agent's random numbers apart from the world's
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ class Loop:
     ) -> Seat:
         scenario, world, kind, config = self.scenario, self.world, find_agent(learner.agent), learner.config
         # The seed does not depend on the arm, so that arms with one agent start from the same weights.
-        seed = int(np.random.SeedSequence([world.seed, AGENT + learner.seed]).generate_state(1)[0])
+        seed = int(np.random.SeedSequence([world.seed, Stream.AGENT + learner.seed]).generate_state(1)[0])
         rules, pipeline = scenario.service, scenario.service.pipeline(learner.pipeline)
         resources = self.device, scenario.threads, pipeline.budget, world if kind.sees_truth(config) else None
         setup = Setup(world.capacity, world.catalogue, rules.slate, rules.no_repeat, seed, *resources)

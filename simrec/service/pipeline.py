@@ -19,9 +19,8 @@ from simrec.scenario.arms import Happening
 from simrec.scenario.service import Pipeline
 from simrec.service.feed import Feed
 from simrec.service.remedies import Remedied
+from simrec.streams import Stream, generator
 from simrec.world.world import World
-
-JITTER = 0x71A1  # keeps these random numbers apart from the world's
 
 Window = dict[str, Any]
 
@@ -54,7 +53,7 @@ class Trainer:
     ) -> None:
         self.agent, self.config, self.feeds, self.world = agent, config, feeds, world
         self.outages = [(it.day * DAY, it.day * DAY + it.outage) for it in timeline]
-        self.rng, now = np.random.default_rng([world.seed, JITTER]), world.day * DAY
+        self.rng, now = generator(world.seed, Stream.TRAINING_JITTER), world.day * DAY
         self.next_job, self.next_teacher = now + config.train_every, now + config.teacher_every
         self.version, self.seen_until, self.teacher_due = 1, -math.inf, True
         self.delays: list[Array] = []  # from each event to the first weights trained on it, in seconds

@@ -11,12 +11,12 @@ from simrec.errors import AgentError
 from simrec.events import DAY, FRESH_AGE, Array, enjoyed
 from simrec.scenario.arms import Remedies
 from simrec.service.rules import check_notes, check_queues
+from simrec.streams import Stream, generator
 
 DEPTH = 4  # a reranker chooses among this many queues' worth of the agent's best tracks
 MEMORY = 7 * DAY  # of what was served
 TASTE_EVENTS = 50  # of a listener's history, from which the fresh slot judges what suits them
 NOMINATED = 10  # fresh tracks nearest to that, among which Thompson sampling chooses
-REMEDIES = 0x4E3D  # keeps these random numbers apart from the agent's
 
 
 def needs_replay(agent: type[Agent], remedies: Remedies) -> bool:
@@ -45,7 +45,7 @@ class Remedied(Agent):
     def __init__(self, name: str, inner: Agent, remedies: Remedies) -> None:
         self.name = name
         self.inner, self.config, self.setup = inner, remedies, inner.setup
-        self.rng = np.random.default_rng([inner.setup.seed, REMEDIES])
+        self.rng = generator(inner.setup.seed, Stream.REMEDIES)
         self.history = max(inner.history, TASTE_EVENTS if remedies.fresh_slot else 0)
         self.needs_replay = needs_replay(type(inner), remedies)
         self.plays: Array = np.zeros(inner.setup.capacity.tracks)

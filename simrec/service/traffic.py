@@ -4,9 +4,8 @@ import numpy as np
 
 from simrec.events import DAY, Array, Events
 from simrec.scenario.arms import Solo, Split
+from simrec.streams import Stream, generator
 from simrec.world.world import World
-
-LISTENERS, TRACKS = 0x7AF1, 0x7AF2  # keep these random numbers apart from the world's
 
 
 def deal(lots: Array, shares: Array) -> Array:
@@ -19,8 +18,8 @@ class Traffic:
 
     def __init__(self, arm: Solo | Split, world: World) -> None:
         self.split = arm if isinstance(arm, Split) else None
-        self.listeners = np.random.default_rng([world.seed, LISTENERS]).random(world.capacity.listeners)
-        self.tracks = np.random.default_rng([world.seed, TRACKS]).random(world.capacity.tracks)
+        self.listeners = generator(world.seed, Stream.LISTENER_TRAFFIC).random(world.capacity.listeners)
+        self.tracks = generator(world.seed, Stream.TRACK_TRAFFIC).random(world.capacity.tracks)
 
     def assigned(self, day: int, who: Array | slice = slice(None)) -> Array:
         """The number of each listener's agent."""

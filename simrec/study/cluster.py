@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from simrec.errors import InputError, SimrecError
-from simrec.study.files import DATA, whole_file
+from simrec.storage.files import DATA, whole_file
 from simrec.study.jobs import Workshop
 from simrec.study.plan import Job
 from simrec.study.resume import versions

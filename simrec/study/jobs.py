@@ -14,15 +14,15 @@ from threadpoolctl import threadpool_limits
 
 from simrec.agent import keeps_state
 from simrec.events import DAY, EVENT, Events, Log, from_table, join, write_events
+from simrec.metrics.close_ups import Stories
 from simrec.metrics.measures import Measures
 from simrec.metrics.scoring import score_offline
-from simrec.metrics.stories import Stories
-from simrec.plugins import Plugins
-from simrec.registry import find_agent
+from simrec.plugins.loading import Plugins
+from simrec.plugins.registry import find_agent
 from simrec.service.feed import Reader
 from simrec.service.loop import Day, Loop, OnServe, simulate
-from simrec.state import check_state, load_state, save_state
-from simrec.study.files import whole_file
+from simrec.storage.files import whole_file
+from simrec.storage.state import check_state, load_state, save_state
 from simrec.study.plan import Job
 from simrec.world.world import World
 

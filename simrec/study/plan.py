@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Literal
 
 from simrec.agent import keeps_state
-from simrec.registry import find_agent, installed_as
+from simrec.plugins.registry import find_agent, installed_as
 from simrec.scenario.arms import Learner
 from simrec.scenario.model import Scenario
-from simrec.study.files import WORK, events_folder
+from simrec.storage.files import WORK, events_folder
 
 WARM_START_DAYS, TEACHER_DAYS = 8, 3  # about what a warm start costs in simulated days, and its teacher
 Kind = Literal["warm-up", "teacher", "warm start", "arm"]

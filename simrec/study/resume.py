@@ -15,13 +15,13 @@ from typing import Any
 
 import filelock
 
+from simrec.analysis.study import FORMAT
 from simrec.errors import InputError
-from simrec.plugins import Plugins
-from simrec.registry import find_agent, installed_as
+from simrec.plugins.loading import Plugins
+from simrec.plugins.registry import find_agent, installed_as
 from simrec.scenario.model import Scenario
-from simrec.study.files import DATA, WORK, claim, whole_file
-from simrec.study.folder import FORMAT
-from simrec.yaml_file import dump_yaml
+from simrec.storage.files import DATA, WORK, claim, whole_file
+from simrec.storage.yaml_file import dump_yaml
 
 LIBRARIES = ("simrec", "numpy", "numba", "scipy", "torch", "implicit", "faiss-cpu", "simpy", "networkx")
 SCENARIO, BEGUN, LOCK = "scenario.yaml", Path(WORK, "begun.json"), Path(WORK, "lock")

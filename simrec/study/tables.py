@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
+from simrec.analysis.statistics import contrast_table, summarise
+from simrec.analysis.study import TABLES, Study
 from simrec.scenario.draws import draws
 from simrec.scenario.sweeps import Point
-from simrec.study.folder import TABLES, Study
 from simrec.study.plan import Job, Trial
-from simrec.study.statistics import contrast_table, summarise
 
 # Of the lists in a job's result.
 COLUMNS = {

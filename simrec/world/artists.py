@@ -3,8 +3,8 @@
 import numpy as np
 
 from simrec.events import Array
+from simrec.streams import Stream, generator
 from simrec.world.config import WorldConfig
-from simrec.world.luck import Drawing, generator
 
 
 def react(config: WorldConfig, seed: int, day: int, artists: Array, tracks: Array) -> None:
@@ -14,7 +14,7 @@ def react(config: WorldConfig, seed: int, day: int, artists: Array, tracks: Arra
         return
     # 1 for an artist with the mean number of plays; never 0, so that an unheard artist may still release.
     exposure = (plays + 1) / (plays.mean() + 1)
-    draws = generator(seed, Drawing.QUITTING, day).random(len(artists))
+    draws = generator(seed, Stream.ARTISTS_QUITTING, day).random(len(artists))
     quitting = draws < config.artist_quitting * np.maximum(1 - exposure, 0)
     artists["retired"] |= quitting
     artists["drive"] = exposure**config.artist_encouragement

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from simrec.compiled import Record, mechanism
 from simrec.events import DAY, HOUR
+from simrec.kernels.compiled import Record, inlined
 from simrec.world.luck import For, chance, logit, strikes, uniform
 
 IRRITATION_KEPT = 0.7  # from one play to the next
 
 
-@mechanism
+@inlined
 def draw_attention(p: Record, me: Record, luck: Any) -> None:
     at_work = 9.0 <= (me.clock % DAY) / HOUR < 17.0
     inattentive = (
@@ -23,7 +23,7 @@ def draw_attention(p: Record, me: Record, luck: Any) -> None:
     me.irritation = 0.0
 
 
-@mechanism
+@inlined
 def update_attention(p: Record, me: Record, luck: Any, felt: float) -> None:
     """Attention persists, but now and then turns over, and a run of poor tracks can wake the listener."""
     if uniform(luck, For.TURNOVER) < p.attention_turnover:

@@ -6,9 +6,9 @@ import numpy as np
 
 from simrec.agent import Catalogue
 from simrec.events import DAY, Array, join
+from simrec.streams import Stream, generator
 from simrec.world.artists import react
 from simrec.world.config import WorldConfig
-from simrec.world.luck import Drawing, generator
 from simrec.world.observed import Observed
 from simrec.world.state import ARTIST, STYLE, TRACK
 
@@ -58,7 +58,7 @@ class Music:
         self.artists = np.zeros(artists + releases, ARTIST)
         self.track_count = self.artist_count = 0
 
-        rng = generator(seed, Drawing.CATALOGUE)
+        rng = generator(seed, Stream.CATALOGUE)
         self.genre_styles = scatter(rng, np.zeros((config.genres, STYLE)), 1.0).astype(np.float32)
         everyone = self._add_artists(rng, artists)
         makers = rng.permutation(np.concatenate([everyone, self._draw_artists(rng, config.tracks - artists)]))
@@ -88,7 +88,7 @@ class Music:
 
     def release(self, day: int) -> None:
         """Add the day's new tracks, and age the others."""
-        rng, count = generator(self.seed, Drawing.RELEASES, day), self.schedule.get(day, 0)
+        rng, count = generator(self.seed, Stream.RELEASES, day), self.schedule.get(day, 0)
         known = self.artists[: self.artist_count]
         react(self.config, self.seed, day, known, self.released)
         debuts = count if known["retired"].all() else int(rng.binomial(count, self.config.debut_share))
@@ -117,14 +117,14 @@ class Music:
         share = visibility[order] / np.bincount(genres, visibility[order])[genres]
         # Rounding at random, afresh each day, gives a track with less than one place its fair chance.
         places = SHELF_SPACE * in_genre[genres] * share
-        places = (places + generator(self.seed, Drawing.SHELVES, day).random(len(order))[order]).astype(int)
+        places = (places + generator(self.seed, Stream.SHELVES, day).random(len(order))[order]).astype(int)
         starts = np.concatenate([[0], np.cumsum(np.bincount(genres, places, config.genres))])
         return np.repeat(order, places).astype(np.int32), starts.astype(np.int64)
 
     def _releases_on(self, day: int) -> int:
         friday = self.config.friday_share
         rate = self.config.releases_per_day * (1 - friday + 7 * friday * (day % 7 == FRIDAY))
-        return int(generator(self.seed, Drawing.SCHEDULE, day).poisson(rate))
+        return int(generator(self.seed, Stream.RELEASE_SCHEDULE, day).poisson(rate))
 
     def _draw_artists(self, rng: np.random.Generator, count: int) -> Array:
         known = self.artists[: self.artist_count]

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from simrec.events import Array
+from simrec.streams import Stream, generator
 from simrec.world.config import WorldConfig
-from simrec.world.luck import Drawing, generator
 from simrec.world.observed import Observed
 
 
@@ -44,7 +44,7 @@ def _pairs(config: WorldConfig, seed: int, main_genre: Array) -> Array:
         return np.zeros((0, 2), np.int32)
     import networkx as nx
 
-    rng, count = generator(seed, Drawing.FRIENDS), len(main_genre)
+    rng, count = generator(seed, Stream.FRIENDS), len(main_genre)
     sociability = rng.lognormal(0, config.friends_spread, count)
     degree = config.friends_mean * sociability / sociability.mean()
     circles = [(np.flatnonzero(main_genre == genre), config.homophily) for genre in np.unique(main_genre)]

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from simrec.compiled import Record, entry, mechanism
-from simrec.events import DAY, Array
-from simrec.processor import fetch
+from simrec.events import DAY, HALF_PLAYED, Array
+from simrec.kernels.compiled import Record, entry, inlined
+from simrec.kernels.processor import fetch
 from simrec.world.attention import draw_attention, update_attention
 from simrec.world.luck import For, mix, uniform
 from simrec.world.memory import pages_in_use, recall, remember, was_liked
@@ -21,12 +21,12 @@ OPENING, CLOSING, BEFORE = -1, -2, -3  # stand for the play's number in a key th
 LISTENER_BYTES, PAGE_BYTES = LISTENER.itemsize, PAGE.itemsize
 
 
-@mechanism
+@inlined
 def _luck(p: Record, me: Record, play: int) -> Any:
     return mix(mix(mix(p.luck, me.key), me.session), play)
 
 
-@mechanism
+@inlined
 def _play(
     p: Record, me: Record, world: State, luck: Any, slot: int, felt: float, event: Record, hidden: Record
 ) -> None:
@@ -41,7 +41,7 @@ def _play(
     hidden.time, hidden.utility, hidden.attentive, hidden.unheard = me.clock, felt, me.attentive, slot < 0
 
     remember(p, me, world.memory, event.track, slot, event.like)
-    collect(me, event.track, it.artist, felt > 0.0 and played >= 0.5, event.like)
+    collect(me, event.track, it.artist, felt > 0.0 and played >= HALF_PLAYED, event.like)
     drift(p, me, it.style, felt * played)
     take_in(me, felt, slot < 0)
     update_attention(p, me, luck, felt)
@@ -50,7 +50,7 @@ def _play(
     me.clock += played * it.duration
 
 
-@mechanism
+@inlined
 def _maybe_switch(p: Record, me: Record, luck: Any) -> None:
     """Between picks, and between queues, the listener may think again about who chooses the music."""
     if me.queue_at < me.queue_length:
@@ -62,7 +62,7 @@ def _maybe_switch(p: Record, me: Record, luck: Any) -> None:
             draw_attention(p, me, luck)
 
 
-@mechanism
+@inlined
 def play_next(p: Record, me: Record, world: State, event: Record, hidden: Record) -> None:
     luck = _luck(p, me, me.plays)
     if me.organic:
@@ -83,7 +83,7 @@ def play_next(p: Record, me: Record, world: State, event: Record, hidden: Record
         _maybe_switch(p, me, luck)
 
 
-@mechanism
+@inlined
 def can_play(p: Record, me: Record, world: State, until: float) -> bool:
     """Begins a session if one is due. A listener who needs a queue is left waiting for it."""
     if not me.clock < until:
@@ -95,7 +95,7 @@ def can_play(p: Record, me: Record, world: State, until: float) -> bool:
     return me.status != WAITING
 
 
-@mechanism
+@inlined
 def take_queue(p: Record, me: Record, world: State, tracks: Array, chances: Array, released: int) -> int:
     """Returns how many of `tracks` were passed over as not released. With none left, the session ends."""
     me.status = LISTENING
@@ -110,7 +110,7 @@ def take_queue(p: Record, me: Record, world: State, tracks: Array, chances: Arra
     return len(tracks) - me.queue_length
 
 
-@mechanism
+@inlined
 def look_ahead(world: State, who: Array, at: int) -> None:
     """In a large world, waiting for the next tracks and listeners to load would take longer than playing."""
     me = world.listeners[who[at]]

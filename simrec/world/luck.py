@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from simrec.compiled import mechanism
+from simrec.kernels.compiled import inlined
 
 FIRST_BITS = 8
 STEPS = 1 << FIRST_BITS
@@ -26,17 +26,7 @@ class For(IntEnum):
     LIBRARY, CHART, FOLLOW, FRIEND = range(22, 26)
 
 
-class Drawing(IntEnum):
-    """What a NumPy generator is for, outside the kernel."""
-
-    CATALOGUE, SCHEDULE, RELEASES, SHELVES, LISTENERS, NEWCOMERS, FRIENDS, QUITTING, SHOCK = range(9)
-
-
-def generator(seed: int, purpose: Drawing, day: int = 0) -> np.random.Generator:
-    return np.random.default_rng([seed, purpose, day % 2**32])
-
-
-@mechanism
+@inlined
 def mix(key: Any, value: Any) -> Any:
     """Fold a whole number into a 64-bit key, with the SplitMix64 finaliser."""
     x = np.uint64(key) + (np.uint64(value) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
@@ -45,18 +35,18 @@ def mix(key: Any, value: Any) -> Any:
     return x ^ (x >> np.uint64(31))
 
 
-@mechanism
+@inlined
 def uniform(key: Any, purpose: For) -> float:
     """A number strictly between 0 and 1."""
     return (float(mix(key, purpose.value) >> np.uint64(12)) + 0.5) / 2.0**52
 
 
-@mechanism
+@inlined
 def below(key: Any, purpose: For, count: int) -> int:
     return int(uniform(key, purpose) * count)
 
 
-@mechanism
+@inlined
 def normal(key: Any, purpose: For) -> float:
     """Nearly standard normal: the sum of four 16-bit uniforms, which stays within 3.5 of zero."""
     bits, total = mix(key, purpose.value), 0
@@ -65,7 +55,7 @@ def normal(key: Any, purpose: For) -> float:
     return (total * (1 / 65535) - 2.0) * math.sqrt(3.0)
 
 
-@mechanism
+@inlined
 def chance(key: Any, purpose: For, log_odds: float) -> bool:
     """The draw's first bits nearly always settle it, which spares an exponential."""
     step = mix(key, purpose.value) >> np.uint64(64 - FIRST_BITS)
@@ -75,13 +65,13 @@ def chance(key: Any, purpose: For, log_odds: float) -> bool:
     return uniform(key, purpose) * (1.0 + math.exp(-log_odds)) < 1.0
 
 
-@mechanism
+@inlined
 def strikes(key: Any, purpose: For, hazard: float) -> bool:
     """True with a chance of 1 - exp(-hazard). The first test spares most exponentials."""
     draw = uniform(key, purpose)
     return draw > 1.0 - hazard and draw > math.exp(-hazard)
 
 
-@mechanism
+@inlined
 def logit(share: float) -> float:
     return np.log(share) - np.log(1.0 - share)

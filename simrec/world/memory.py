@@ -8,27 +8,27 @@ import math
 
 import numpy as np
 
-from simrec.compiled import Record, mechanism
 from simrec.events import DAY, Array
-from simrec.processor import claim, lowest, matches
+from simrec.kernels.compiled import Record, inlined
+from simrec.kernels.processor import claim, lowest, matches
 from simrec.world.state import MEMORY_BUCKETS, MEMORY_WAYS, PAGE_SIZE
 
 EVERY_BIT = -1
 BUCKET_BITS = -(1 << 31) + MEMORY_BUCKETS - 1  # with the sign, so that an empty slot is in no bucket
 
 
-@mechanism
+@inlined
 def halved(times: float) -> float:
     """In single precision, as memory is."""
     return math.exp2(np.float32(-times))
 
 
-@mechanism
+@inlined
 def pages_in_use(me: Record) -> int:
     return (me.remembered + PAGE_SIZE - 1) // PAGE_SIZE
 
 
-@mechanism
+@inlined
 def recall(me: Record, memory: Array, track: int) -> int:
     """The slot that holds the track, or -1 if it is unheard or forgotten."""
     for page in range(pages_in_use(me)):
@@ -38,23 +38,23 @@ def recall(me: Record, memory: Array, track: int) -> int:
     return -1
 
 
-@mechanism
+@inlined
 def was_liked(memory: Array, slot: int) -> bool:
     return slot >= 0 and memory[slot // PAGE_SIZE].liked[slot % PAGE_SIZE] > 0
 
 
-@mechanism
+@inlined
 def days_since(me: Record, memory: Array, slot: int) -> float:
     return max(me.clock * (1 / DAY) - memory[slot // PAGE_SIZE].day[slot % PAGE_SIZE], 0.0)
 
 
-@mechanism
+@inlined
 def remembered_plays(p: Record, me: Record, memory: Array, slot: int) -> float:
     faded = halved(days_since(me, memory, slot) * (1 / p.memory_half_life))
     return memory[slot // PAGE_SIZE].plays[slot % PAGE_SIZE] * faded
 
 
-@mechanism
+@inlined
 def _next_slot(me: Record, memory: Array) -> int:
     page, place = me.remembered // PAGE_SIZE, me.remembered % PAGE_SIZE
     if place == 0:
@@ -66,7 +66,7 @@ def _next_slot(me: Record, memory: Array) -> int:
     return me.pages[page] * PAGE_SIZE + place
 
 
-@mechanism
+@inlined
 def _faintest_slot(p: Record, me: Record, memory: Array, bucket: int) -> int:
     faintest, least = -1, math.inf
     for page in range(pages_in_use(me)):
@@ -79,7 +79,7 @@ def _faintest_slot(p: Record, me: Record, memory: Array, bucket: int) -> int:
     return faintest
 
 
-@mechanism
+@inlined
 def remember(p: Record, me: Record, memory: Array, track: int, slot: int, liked: bool) -> None:
     """Add one play of the track, which `recall` found at `slot`."""
     plays, bucket = 0.0, track % MEMORY_BUCKETS

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from simrec.compiled import Record, mechanism
-from simrec.processor import fetch
+from simrec.kernels.compiled import Record, inlined
+from simrec.kernels.processor import fetch
 from simrec.world.luck import For, below, chance, logit, mix, uniform
 from simrec.world.memory import recall
 from simrec.world.state import FOLLOWS, IN_VIEW, LIBRARY, SHARED_LIKES, Scene, State
@@ -13,12 +13,12 @@ from simrec.world.taste import utility
 NEW_RELEASE = 0.5  # freshness above which a follower goes to a release first
 
 
-@mechanism
+@inlined
 def wants_to_pick(p: Record, me: Record, luck: Any) -> bool:
     return chance(luck, For.ORGANIC, logit(p.organic_share) + me.self_reliant)
 
 
-@mechanism
+@inlined
 def from_library(p: Record, me: Record, luck: Any) -> int:
     if me.enjoyed_count == 0:
         return -1
@@ -26,12 +26,12 @@ def from_library(p: Record, me: Record, luck: Any) -> int:
     return me.library[(me.enjoyed_count - 1 - back) % LIBRARY]
 
 
-@mechanism
+@inlined
 def from_chart(scene: Scene, luck: Any) -> int:
     return scene.chart[int(len(scene.chart) * uniform(luck, For.ITEM) ** 2)]
 
 
-@mechanism
+@inlined
 def from_followed_artist(me: Record, world: State, luck: Any) -> int:
     scene = world.scene
     artist = scene.artists[me.follows[below(luck, For.OWNER, FOLLOWS)]]
@@ -41,7 +41,7 @@ def from_followed_artist(me: Record, world: State, luck: Any) -> int:
     return scene.discography[artist.first + below(luck, For.ITEM, artist.last - artist.first)]
 
 
-@mechanism
+@inlined
 def from_friend(me: Record, scene: Scene, luck: Any) -> int:
     first, last = scene.friend_starts[me.id], scene.friend_starts[me.id + 1]
     if first == last:
@@ -50,7 +50,7 @@ def from_friend(me: Record, scene: Scene, luck: Any) -> int:
     return scene.shared_likes[friend, below(luck, For.ITEM, SHARED_LIKES)]
 
 
-@mechanism
+@inlined
 def from_search(me: Record, scene: Scene, luck: Any) -> int:
     first, last = scene.shelf_starts[me.mood_genre], scene.shelf_starts[me.mood_genre + 1]
     if first == last:
@@ -58,7 +58,7 @@ def from_search(me: Record, scene: Scene, luck: Any) -> int:
     return scene.shelves[first + below(luck, For.ITEM, last - first)]
 
 
-@mechanism
+@inlined
 def _come_across(p: Record, me: Record, world: State, source: Any, luck: Any) -> int:
     track, scene = -1, world.scene
     if uniform(source, For.LIBRARY) < p.library_share:
@@ -72,7 +72,7 @@ def _come_across(p: Record, me: Record, world: State, source: Any, luck: Any) ->
     return track if track >= 0 else from_search(me, scene, luck)
 
 
-@mechanism
+@inlined
 def pick(p: Record, me: Record, world: State, luck: Any) -> tuple[int, int, float]:
     """Go to one source, weigh a few of its tracks and take the best. Returns it, its slot and its utility."""
     best, depth = (-1, -1, -math.inf), int(p.search_depth)
@@ -89,7 +89,7 @@ def pick(p: Record, me: Record, world: State, luck: Any) -> tuple[int, int, floa
     return best
 
 
-@mechanism
+@inlined
 def collect(me: Record, track: int, artist: int, enjoyed: bool, liked: bool) -> None:
     """An enjoyed track joins the library. A liked one is shown to friends, and its artist followed."""
     if enjoyed or liked:

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from simrec.events import DAY, Array
+from simrec.streams import Stream, generator
 from simrec.world.catalogue import Music, poisson_ceiling, scatter
 from simrec.world.config import WorldConfig
-from simrec.world.luck import Drawing, generator
 from simrec.world.observed import Observed
 from simrec.world.state import FOLLOWS, INTERESTS, LISTENER
 
@@ -28,7 +28,7 @@ def _nearest_of(tracks: Array, people: Array, music: Music) -> Array:
 def draw_listeners(
     config: WorldConfig, seed: int, music: Music, first_day: int, last_day: int, observed: Observed | None
 ) -> Array:
-    arrivals = generator(seed, Drawing.NEWCOMERS)
+    arrivals = generator(seed, Stream.NEWCOMERS)
     newcomers = arrivals.poisson(config.newcomers_per_day * config.listeners * (last_day - first_day))
     count = config.listeners + newcomers
     people = np.zeros(count, LISTENER)
@@ -37,7 +37,7 @@ def draw_listeners(
     people["joined"][config.listeners :] = np.sort(arrivals.uniform(first_day, last_day, newcomers)) * DAY
     people["likes"] = -1
 
-    rng = generator(seed, Drawing.LISTENERS)
+    rng = generator(seed, Stream.LISTENERS)
     trait = rng.standard_normal((7, count))
     people["mainstream"], people["curiosity"] = ndtr(trait[0]), 2 * ndtr(trait[1])
     people["activity"] = np.exp(config.activity_spread * trait[2])
@@ -67,7 +67,7 @@ def draw_listeners(
 
 def shock(people: Array, share: float, music: Music, day: int) -> None:
     """Replace the main interest of a share of the listeners with one sparked by any track."""
-    rng = generator(music.seed, Drawing.SHOCK, day)
+    rng = generator(music.seed, Stream.TASTE_SHOCK, day)
     struck, sparks = (
         rng.random(len(people)) < share,
         (rng.random(len(people)) * music.track_count).astype(int),

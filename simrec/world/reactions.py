@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from simrec.compiled import Record, mechanism
+from simrec.events import HALF_PLAYED
+from simrec.kernels.compiled import Record, inlined
 from simrec.world.luck import For, chance, uniform
 
 EARLY = 0.1  # a skip before this fraction is a quick one
@@ -10,7 +11,7 @@ EARLY_SLOPE = 0.3  # fall in the log-odds that a skip is quick, per unit of util
 RESTLESS_STEP = 0.35  # weight of the last play in the running mean of skips
 
 
-@mechanism
+@inlined
 def skip_log_odds(p: Record, me: Record, felt: float) -> float:
     return (
         p.skip_bias
@@ -21,7 +22,7 @@ def skip_log_odds(p: Record, me: Record, felt: float) -> float:
     )
 
 
-@mechanism
+@inlined
 def played_fraction(p: Record, me: Record, luck: Any, felt: float) -> float:
     """An inattentive listener lets anything play to its end."""
     skips = me.attentive and chance(luck, For.SKIP, skip_log_odds(p, me, felt))
@@ -34,12 +35,14 @@ def played_fraction(p: Record, me: Record, luck: Any, felt: float) -> float:
     return EARLY + (0.99 - EARLY) * where**p.late_skip_shape
 
 
-@mechanism
+@inlined
 def likes(p: Record, me: Record, luck: Any, felt: float, played: float) -> bool:
-    listened = me.attentive and played >= 0.5
+    listened = me.attentive and played >= HALF_PLAYED
     return listened and chance(luck, For.LIKE, p.like_bias + me.vocal + p.rating_slope * felt)
 
 
-@mechanism
+@inlined
 def dislikes(p: Record, me: Record, luck: Any, felt: float, played: float) -> bool:
-    return played < 0.5 and chance(luck, For.DISLIKE, p.dislike_bias + me.vocal - p.rating_slope * felt)
+    return played < HALF_PLAYED and chance(
+        luck, For.DISLIKE, p.dislike_bias + me.vocal - p.rating_slope * felt
+    )

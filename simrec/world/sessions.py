@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from simrec.compiled import Record, mechanism
 from simrec.events import DAY, HOUR, MINUTE, Array
+from simrec.kernels.compiled import Record, inlined
 from simrec.world.attention import draw_attention
 from simrec.world.config import WorldConfig
 from simrec.world.luck import For, chance, normal, strikes, uniform
@@ -31,13 +31,13 @@ def weekly_rhythm(config: WorldConfig) -> Array:
     return np.concatenate([[0.0], np.cumsum(rate)]) * WEEK / rate.sum()
 
 
-@mechanism
+@inlined
 def _weeks_and_hours(hours: float) -> tuple[float, float]:
     weeks = np.floor(hours / WEEK)
     return weeks, max(hours - weeks * WEEK, 0.0)
 
 
-@mechanism
+@inlined
 def _after(rhythm: Array, time: float, hours: float) -> float:
     """The time `hours` later, on a clock that runs fast when people listen and slowly at night."""
     weeks, hour = _weeks_and_hours(time / HOUR)
@@ -52,7 +52,7 @@ def _after(rhythm: Array, time: float, hours: float) -> float:
     return ((weeks + more_weeks) * WEEK + hour) * HOUR
 
 
-@mechanism
+@inlined
 def next_visit(p: Record, me: Record, rhythm: Array, luck: Any) -> float:
     eagerness = math.exp(p.return_satisfaction * me.satisfaction + p.return_discovery * me.discovered)
     hours = p.gap_hours * math.exp(p.gap_spread * normal(luck, For.GAP)) / math.sqrt(me.activity)
@@ -61,7 +61,7 @@ def next_visit(p: Record, me: Record, rhythm: Array, luck: Any) -> float:
     return _after(rhythm, me.clock + SHORTEST_GAP, hours / eagerness)
 
 
-@mechanism
+@inlined
 def _draw_mood(me: Record, genre_styles: Array, luck: Any) -> None:
     draw, me.mood = uniform(luck, For.MOOD), 0
     while me.mood < INTERESTS - 1 and me.mood_odds[me.mood] < draw:
@@ -73,7 +73,7 @@ def _draw_mood(me: Record, genre_styles: Array, luck: Any) -> None:
             me.mood_genre, best = genre, fit
 
 
-@mechanism
+@inlined
 def begin_session(p: Record, me: Record, scene: Scene, luck: Any) -> None:
     me.status = LISTENING
     _draw_mood(me, scene.genre_styles, luck)
@@ -86,7 +86,7 @@ def begin_session(p: Record, me: Record, scene: Scene, luck: Any) -> None:
         me.recent_artists[i] = -1
 
 
-@mechanism
+@inlined
 def take_in(me: Record, felt: float, unheard: bool) -> None:
     """Every play counts toward satisfaction, whether or not the listener was paying attention."""
     me.enjoyment += ENJOYMENT_STEP * (felt - me.enjoyment)
@@ -94,7 +94,7 @@ def take_in(me: Record, felt: float, unheard: bool) -> None:
     me.discovered |= unheard and felt > LOVED
 
 
-@mechanism
+@inlined
 def stops(p: Record, me: Record, luck: Any, played: float, unheard: bool) -> bool:
     """Someone who has just skipped quickly is present and hunting, so the least likely to stop."""
     log_odds = (
@@ -108,7 +108,7 @@ def stops(p: Record, me: Record, luck: Any, played: float, unheard: bool) -> boo
     return chance(luck, For.STOP, log_odds)
 
 
-@mechanism
+@inlined
 def end_session(p: Record, me: Record, rhythm: Array, luck: Any) -> None:
     back = next_visit(p, me, rhythm, luck)
     churn_rate = p.churn_per_day * math.exp(-p.churn_satisfaction * me.satisfaction)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simrec.events import Array
-from simrec.processor import LANES, SEARCHED
+from simrec.kernels.processor import LANES, SEARCHED
 from simrec.world.config import WorldConfig
 
 STYLE = LANES  # dimensions of style and taste

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from simrec.compiled import Record, mechanism
 from simrec.events import Array
-from simrec.processor import blend, inner
+from simrec.kernels.compiled import Record, inlined
+from simrec.kernels.processor import blend, inner
 from simrec.world.luck import For, mix, normal
 from simrec.world.memory import days_since, halved, remembered_plays
 from simrec.world.state import INTERESTS, RECENT_ARTISTS, State
@@ -15,12 +15,12 @@ TEDIUM_SPAN = 4.0  # multiples of the peak's plays, past the peak, at which half
 LOG2_E = math.log2(math.e)
 
 
-@mechanism
+@inlined
 def similarity(me: Record, interest: int, style: Array) -> float:
     return np.float64(inner(me.interests[interest], style))
 
 
-@mechanism
+@inlined
 def match(p: Record, me: Record, style: Array) -> float:
     """Fit between a style and the listener's interests, leaning toward the one that sets the mood."""
     best = in_mood = -1.0
@@ -32,7 +32,7 @@ def match(p: Record, me: Record, style: Array) -> float:
     return p.mood_focus * in_mood + (1.0 - p.mood_focus) * best
 
 
-@mechanism
+@inlined
 def exposure_effect(p: Record, me: Record, memory: Array, slot: int) -> float:
     """Novelty, then familiarity that peaks and turns to tedium, less satiation from the last play."""
     if slot < 0:
@@ -47,7 +47,7 @@ def exposure_effect(p: Record, me: Record, memory: Array, slot: int) -> float:
     )
 
 
-@mechanism
+@inlined
 def artist_fatigue(p: Record, me: Record, artist: int) -> float:
     repeats = 0
     for i in range(RECENT_ARTISTS):
@@ -55,7 +55,7 @@ def artist_fatigue(p: Record, me: Record, artist: int) -> float:
     return p.artist_fatigue * repeats
 
 
-@mechanism
+@inlined
 def utility(p: Record, me: Record, world: State, track: int, slot: int) -> float:
     """How much better than silence the track would be. `slot` is where `recall` finds it."""
     it = world.tracks[track]
@@ -71,7 +71,7 @@ def utility(p: Record, me: Record, world: State, track: int, slot: int) -> float
     )
 
 
-@mechanism
+@inlined
 def drift(p: Record, me: Record, style: Array, enjoyed: float) -> None:
     """Move the interest nearest to a style toward it."""
     if enjoyed <= 0.0 or p.drift == 0.0:

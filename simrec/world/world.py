@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from simrec.agent import Capacity, Catalogue
-from simrec.compiled import in_parts
 from simrec.events import DAY, EVENT, Array, Events, join, raw
+from simrec.kernels.compiled import in_parts
 from simrec.world import kernel
 from simrec.world.catalogue import Music
 from simrec.world.config import WorldConfig

@@ -1,7 +1,7 @@
 import pytest
 
-from simrec.contract import Bench
-from simrec.registry import find_agent
+from simrec.plugins.contract import Bench
+from simrec.plugins.registry import find_agent
 
 
 @pytest.fixture(scope="session")

@@ -6,8 +6,8 @@ import pytest
 import simrec
 from simrec import DAY
 from simrec.agent import keeps_state
-from simrec.contract import CHECKS
-from simrec.registry import agent_names, find_agent
+from simrec.plugins.contract import CHECKS
+from simrec.plugins.registry import agent_names, find_agent
 
 VARIANTS = [
     *((name, {}) for name in agent_names()),

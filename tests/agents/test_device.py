@@ -9,7 +9,7 @@ from torch.nn.functional import embedding
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from simrec.state import load_state, save_state
+from simrec.storage.state import load_state, save_state
 
 DEVICE, aten = torch.device("meta"), torch.ops.aten
 INDEXING = (aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_)

@@ -9,7 +9,7 @@ from implicit.cpu.als import AlternatingLeastSquares
 from threadpoolctl import threadpool_limits
 
 from simrec import DAY, HOUR, AgentError, blank, enjoyed
-from simrec.contract import Bench
+from simrec.plugins.contract import Bench
 from simrec_agents.cascade.ranker import KNOTS, Quantiles, time_loss
 from simrec_agents.mobius.agent import above_floor
 from simrec_agents.shared.layers import SESSION_SPAN, sampled_softmax

@@ -7,13 +7,14 @@ import pytest
 
 import simrec
 from simrec import DAY, HOUR, InputError, blank
-from simrec.data import calibrate, fitting, yardstick
+from simrec.data.calibration import calibrate, fitting
 from simrec.data.evaluate import evaluate, split_log
 from simrec.data.importing import import_log
-from simrec.data.statistics import measure
-from simrec.data.targets import HELD_OUT, PUBLISHED
-from simrec.data.trials import Trial, reference
-from simrec.data.validate import validate
+from simrec.data.realism import comparison_runs
+from simrec.data.realism.reference_runs import Trial, reference
+from simrec.data.realism.statistics import measure
+from simrec.data.realism.targets import HELD_OUT, PUBLISHED
+from simrec.data.realism.validate import validate
 from simrec.events import to_table
 from simrec.scenario.reading import read_scenario
 from simrec.world.config import WorldConfig, notes
@@ -70,9 +71,9 @@ def test_a_fit_never_sees_a_held_out_statistic():
 
 
 def test_validate_writes_every_published_figure_and_shows_a_miss(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr(yardstick, "DAYS", 3)
-    monkeypatch.setattr(yardstick, "YAMBDA_DAYS", 5)
-    monkeypatch.setattr(yardstick, "YAMBDA_SHAPE", SMALL)
+    monkeypatch.setattr(comparison_runs, "DAYS", 3)
+    monkeypatch.setattr(comparison_runs, "YAMBDA_DAYS", 5)
+    monkeypatch.setattr(comparison_runs, "YAMBDA_SHAPE", SMALL)
     result = validate(tiny("random", world=SMALL | {"like_bias": -1}), tmp_path, workers=1)
     table = pd.read_csv(tmp_path / "realism.csv", index_col="statistic")
     assert list(table.columns[:3]) == ["simulated", "real", "within"]

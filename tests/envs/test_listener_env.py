@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import simrec
-from simrec.observation import HISTORY, observe
+from simrec.envs.observation import HISTORY, observe
 
 
 def many(count=300, days=3, reward="minutes", **world):

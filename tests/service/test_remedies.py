@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from simrec import DAY
-from simrec.contract import Bench
-from simrec.registry import find_agent
+from simrec.plugins.contract import Bench
+from simrec.plugins.registry import find_agent
 from simrec.scenario.arms import Remedies
 from simrec.service.remedies import Remedied
 

@@ -9,7 +9,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import simrec
-from simrec.study.folder import TABLES
+from simrec.analysis.study import TABLES
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(run, tiny, tmp_path):

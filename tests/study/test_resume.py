@@ -15,10 +15,10 @@ import psutil
 import pytest
 
 import simrec
+from simrec.analysis.study import TABLES
 from simrec.errors import StorageError
 from simrec.service.loop import Loop
-from simrec.study.folder import TABLES
-from simrec.yaml_file import dump_yaml
+from simrec.storage.yaml_file import dump_yaml
 
 # The command line, with a checkpoint every day where a real run has one every 45 seconds.
 COMMAND = "import simrec.cli, simrec.running as r; r.CHECKPOINT_EVERY = 0; simrec.cli.main()"

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 import simrec
-from simrec.registry import find_agent
+from simrec.analysis.study import TABLES
+from simrec.plugins.registry import find_agent
 from simrec.scenario.reading import read_scenario, shipped
-from simrec.study.folder import TABLES
 from simrec.study.plan import Trial
 from simrec.study.schedule import jobs_left
 from simrec.world.observed import Observed

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from simrec.analysis.statistics import holm, interval, summarise, verdicts
 from simrec.scenario.reading import read_scenario
-from simrec.study.statistics import holm, interval, summarise, verdicts
 
 
 def test_interval_is_scipys():

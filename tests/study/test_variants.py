@@ -5,16 +5,16 @@ import pandas as pd
 import pytest
 
 import simrec
-from simrec.registry import find_agent
+from simrec.analysis.robustness import standings
+from simrec.analysis.statistics import interval
+from simrec.analysis.study import TABLES
+from simrec.plugins.registry import find_agent
 from simrec.report.answer import robustness
 from simrec.report.results import Results
 from simrec.scenario.draws import draws
 from simrec.scenario.preview import preview
 from simrec.scenario.reading import read_scenario
 from simrec.scenario.sweeps import points
-from simrec.study.folder import TABLES
-from simrec.study.robustness import standings
-from simrec.study.statistics import interval
 from simrec.world.config import notes
 
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from ...errors import InputError
-from ...events import DAY, MINUTE
+from ...events import DAY, SESSION_GAP
 from .report import FileReport
 from .sql import Database, count, one
 from .tables import Table
 
-SESSION_GAP = 30 * MINUTE
 REACTION_DELAY = DAY
 RATING_SCALES = (1, 5, 10, 100)
 

@@ -19,12 +19,12 @@ Record: TypeAlias = Any
 CORES: int = numba.config.NUMBA_NUM_THREADS
 ROWS_PER_THREAD = 512  # fewer are done before another thread has started
 
-_INLINED = ("world/*.py", "compiled.py", "events.py", "histories.py", "observation.py", "processor.py")
-_SOURCES = (path for pattern in _INLINED for path in sorted(Path(__file__).parent.glob(pattern)))
+_INLINED = ("world/*.py", "kernels/*.py", "events.py", "envs/observation.py")
+_SOURCES = (path for pattern in _INLINED for path in sorted(Path(__file__).parents[1].glob(pattern)))
 _DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:12]
 
 
-def mechanism(function: F) -> F:
+def inlined(function: F) -> F:
     """Compile a function that other compiled code calls. It allocates nothing, so counts no references."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(F, numba.njit(function, error_model="numpy", **options))

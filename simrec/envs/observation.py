@@ -9,10 +9,10 @@ import numpy as np
 from gymnasium import spaces
 
 from simrec.agent import Agent, Catalogue, Requests
-from simrec.compiled import entry, mechanism
 from simrec.errors import AgentError
 from simrec.events import DAY, Array, Events, enjoyed
-from simrec.processor import LANES, blend
+from simrec.kernels.compiled import entry, inlined
+from simrec.kernels.processor import LANES, blend
 
 HISTORY = 50  # plays that the tastes are means of
 REACTIONS = 10  # plays shown one by one
@@ -21,7 +21,7 @@ FADE = 0.95 ** np.arange(HISTORY, dtype=np.float32)  # a play's weight in a tast
 SHAPES = {"taste": (3, LANES), "reactions": (REACTIONS, 4), "context": (3,)}
 
 Observation = dict[str, Array]
-_enjoyed = mechanism(enjoyed)
+_enjoyed = inlined(enjoyed)
 
 
 def observation_space() -> spaces.Dict:
@@ -34,7 +34,7 @@ def unfilled(count: int) -> Observation:
     return {name: np.empty((count, *shape), np.float32) for name, shape in SHAPES.items()}
 
 
-@mechanism
+@inlined
 def sum_up(ring: Events, count: int, content: Array, taste: Array, reactions: Array) -> None:
     """Fill `taste` and `reactions` from the last of the `count` events that went into `ring`."""
     taste[:] = reactions[:] = 0
@@ -56,7 +56,7 @@ def sum_up(ring: Events, count: int, content: Array, taste: Array, reactions: Ar
         blend(taste[kind], 1 / total, taste[kind], 0)
 
 
-@mechanism
+@inlined
 def set_context(time: float, surface: int, context: Array) -> None:
     hour = 2 * math.pi * (time / DAY - math.floor(time / DAY))
     context[0], context[1], context[2] = math.sin(hour), math.cos(hour), surface

@@ -5,9 +5,8 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from simrec.events import DAY, HOUR, MINUTE, Array
+from simrec.events import DAY, HALF_PLAYED, HOUR, SESSION_GAP, Array
 
-SESSION_GAP = 30 * MINUTE
 HEARD_SECONDS = 30
 
 
@@ -37,7 +36,7 @@ class Plays:
         )
         self.likes, self.dislikes = (np.nan if np.isnan(x).all() else (x == 1).sum() for x in (like, dislike))
         self.quick, self.half, self.full = (
-            _flag(holds, played) for holds in (played < 0.1, played >= 0.5, played >= 1)
+            _flag(holds, played) for holds in (played < 0.1, played >= HALF_PLAYED, played >= 1)
         )
         seconds = played * self.duration
         self.heard = _flag((seconds >= HEARD_SECONDS) | (played >= 1), seconds)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from simrec.study.statistics import ALPHA, holm
+from simrec.analysis.statistics import ALPHA, holm
 
 FEWEST_WORLDS = 5
 

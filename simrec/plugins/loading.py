@@ -19,8 +19,8 @@ import numpy as np
 
 from simrec.agent import Agent
 from simrec.errors import InputError, MetricError, with_traceback
-from simrec.metric_names import METRICS, Metric, defined
-from simrec.registry import PLUGGED, agent_names, installed_as, installed_metrics
+from simrec.plugins.metric_names import METRICS, Metric, defined
+from simrec.plugins.registry import PLUGGED, agent_names, installed_as, installed_metrics
 from simrec.settings import Settings
 
 

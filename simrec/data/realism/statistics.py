@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from simrec.data.plays import Plays
+from simrec.data.realism.plays import Plays
 from simrec.events import DAY, HOUR, Array
 
 Figures = dict[str, float]

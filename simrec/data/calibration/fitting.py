@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import least_squares
 
-from simrec.data.statistics import Figures
-from simrec.data.targets import HELD_OUT, STATISTICS
-from simrec.data.trials import Mapper, Trial, average, measure_all
+from simrec.data.realism.reference_runs import Mapper, Trial, average, measure_all
+from simrec.data.realism.statistics import Figures
+from simrec.data.realism.targets import HELD_OUT, STATISTICS
 from simrec.events import Array
 from simrec.world.config import WorldConfig
 from simrec.world.ranges import Ranges

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from simrec.compiled import entry, mechanism
 from simrec.events import Array, Events, blank, raw
+from simrec.kernels.compiled import entry, inlined
 
 
-@mechanism
+@inlined
 def copy_last(ring: Array, count: int, empty: Any, out: Array) -> None:
     """Fill `out` with the last of the `count` items that went into `ring`, after `empty` if they are few."""
     missing = max(len(out) - count, 0)

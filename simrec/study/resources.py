@@ -8,7 +8,7 @@ import psutil
 
 from simrec.errors import InputError
 from simrec.events import DAY, EVENT
-from simrec.registry import find_agent
+from simrec.plugins.registry import find_agent
 from simrec.scenario.arms import Learner
 from simrec.scenario.model import Scenario
 from simrec.service.remedies import needs_replay

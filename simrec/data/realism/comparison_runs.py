@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from simrec.data.targets import STATISTICS
-from simrec.data.trials import Trial
+from simrec.data.realism.reference_runs import Trial
+from simrec.data.realism.targets import STATISTICS
 from simrec.scenario.model import Scenario
 
 DAYS = 28  # a default study: 14 of warm-up and 14 more

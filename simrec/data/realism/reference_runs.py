@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from simrec.data.statistics import Figures, measure
-from simrec.data.targets import REFERENCE_POLICY, STATISTICS
+from simrec.data.realism.statistics import Figures, measure
+from simrec.data.realism.targets import REFERENCE_POLICY, STATISTICS
 from simrec.events import Events, join, to_table
 from simrec.scenario.model import Scenario
 from simrec.service.loop import simulate

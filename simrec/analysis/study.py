@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from simrec.errors import InputError, nearest
-from simrec.study.files import events_folder, whole_file
+from simrec.storage.files import events_folder, whole_file
 
 FORMAT = 1
 TABLES = ("summary", "daily", "groups", "curves", "contrasts", "draws", "map", "diary")

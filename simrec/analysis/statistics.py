@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from simrec.events import Array
-from simrec.metric_names import METRICS, describe
+from simrec.plugins.metric_names import METRICS, describe
 from simrec.scenario.analysis import Side
 from simrec.scenario.model import Scenario
 

@@ -1,12 +1,12 @@
-"""Makes the default world: `python -m simrec.data.default_world` fits it and writes it into the config."""
+"""Makes the default world: `python -m tools.refit_default_world` fits it and writes it into the config."""
 
 import re
 from pathlib import Path
 
-from simrec.data.fitting import fit
-from simrec.data.targets import PUBLISHED
-from simrec.data.trials import Trial, pool, reference
-from simrec.data.yardstick import YAMBDA_SHAPE, as_it_is, at_scale
+from simrec.data.calibration.fitting import fit
+from simrec.data.realism.comparison_runs import YAMBDA_SHAPE, as_it_is, at_scale
+from simrec.data.realism.reference_runs import Trial, pool, reference
+from simrec.data.realism.targets import PUBLISHED
 from simrec.world import config
 
 # `validate` reports on seeds from 0, so on worlds that the fit never saw.

@@ -9,8 +9,8 @@ from scipy.sparse.linalg import svds
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from simrec.data.facts import count, friend_pairs, track_facts
 from simrec.data.importing import ImportedLog
+from simrec.data.track_facts import count, friend_pairs, track_facts
 from simrec.errors import InputError
 from simrec.events import Array, enjoyed, from_table
 from simrec.world.catalogue import scatter

@@ -9,19 +9,19 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from simrec.data.facts import count, friend_matrix, track_facts
-from simrec.data.fitting import WITNESS, Fit, fit, margins, weighted
+from simrec.data.calibration.fitting import WITNESS, Fit, fit, margins, weighted
+from simrec.data.calibration.periods import Periods, cut
+from simrec.data.calibration.world_from_log import observe
 from simrec.data.importing import read_imported
-from simrec.data.observing import observe
-from simrec.data.periods import Periods, cut
-from simrec.data.statistics import Figures, measure
-from simrec.data.targets import HELD_OUT, STATISTICS, TOLERANCE
-from simrec.data.trials import Trial, average, measure_all, pool, reference
+from simrec.data.realism.reference_runs import Trial, average, measure_all, pool, reference
+from simrec.data.realism.statistics import Figures, measure
+from simrec.data.realism.targets import HELD_OUT, STATISTICS, TOLERANCE
+from simrec.data.track_facts import count, friend_matrix, track_facts
 from simrec.errors import InputError, refuse_existing
 from simrec.scenario.model import FORMAT
-from simrec.study.files import whole_file
+from simrec.storage.files import whole_file
+from simrec.storage.yaml_file import dump_yaml
 from simrec.world.config import WorldConfig, notes
-from simrec.yaml_file import dump_yaml
 
 FIT_SEEDS, CHECK_SEEDS = range(1000, 1002), range(2000, 2006)
 ROUGH_EVENTS, ROUGH_DAYS = 350_000, 42

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from simrec.data.targets import HELD_OUT, PUBLISHED, REFERENCE_POLICY, STATISTICS, TOLERANCE
-from simrec.data.trials import gather, measure_all, pool, reference
-from simrec.data.yardstick import as_it_is, at_scale
+from simrec.analysis.statistics import interval
+from simrec.data.realism.comparison_runs import as_it_is, at_scale
+from simrec.data.realism.reference_runs import gather, measure_all, pool, reference
+from simrec.data.realism.targets import HELD_OUT, PUBLISHED, REFERENCE_POLICY, STATISTICS, TOLERANCE
 from simrec.scenario.reading import ScenarioSource, dump_scenario, read_scenario
-from simrec.study.files import claim, whole_file
-from simrec.study.statistics import interval
+from simrec.storage.files import claim, whole_file
 
 SEEDS = 5
 
@@ -42,7 +42,7 @@ def validate(
     scenario: ScenarioSource | None = None, out: str | Path | None = None, workers: int | None = None
 ) -> Validation:
     """Write `realism.csv` and `realism.html` for a scenario's world, by default the default one."""
-    from simrec.data.realism_page import write_page
+    from simrec.data.realism.page import write_page
 
     study = reference(read_scenario(scenario).world if scenario else None)
     folder = claim(None if out is None else Path(out), "realism", "scenario.yaml", dump_scenario(study))

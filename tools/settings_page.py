@@ -1,12 +1,12 @@
-"""The settings reference, made from the code: `python -m simrec.reference > docs/settings.md`."""
+"""The settings reference, made from the code: `python -m tools.settings_page > docs/settings.md`."""
 
 import itertools
 import json
 from collections.abc import Collection, Iterator
 from typing import Literal, get_args, get_origin
 
-from simrec.metric_names import CURVES, METRICS
-from simrec.registry import agent_names, find_agent
+from simrec.plugins.metric_names import CURVES, METRICS
+from simrec.plugins.registry import agent_names, find_agent
 from simrec.scenario.analysis import Contrast, Figure, Side
 from simrec.scenario.arms import Happening, Learner, Match, Member, Solo, Split
 from simrec.scenario.model import Scenario

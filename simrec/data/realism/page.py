@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from simrec.data.targets import TOLERANCE
+from simrec.data.realism.targets import TOLERANCE
 from simrec.report import style
 from simrec.report.page import embed, render
 

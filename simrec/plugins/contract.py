@@ -13,12 +13,12 @@ from threadpoolctl import threadpool_limits
 from simrec.agent import Agent, Catalogue, Requests, Setup, Training, keeps_state
 from simrec.errors import AgentError
 from simrec.events import DAY, Array, Log, join
-from simrec.histories import Histories
-from simrec.registry import find_agent
+from simrec.kernels.histories import Histories
+from simrec.plugins.registry import find_agent
 from simrec.scenario.model import Scenario
 from simrec.service.loop import Day, simulate
 from simrec.service.rules import check_notes, check_queues
-from simrec.state import load_state, save_state
+from simrec.storage.state import load_state, save_state
 from simrec.world.world import World
 
 TRAINED_DAYS, DAYS, NO_REPEAT = 7, 9, 40

@@ -1,0 +1,1 @@
+"""A finished study: its tables and the statistics drawn from them."""

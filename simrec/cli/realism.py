@@ -1,0 +1,21 @@
+"""The command that compares a world with real listening."""
+
+from typing import Annotated
+
+import typer
+
+from simrec.cli.options import Folder, Workers
+from simrec.cli.output import print_lines, spinner
+
+
+def validate(
+    scenario: Annotated[str | None, typer.Argument(help="Whose world to check, if not the default.")] = None,
+    out: Folder = None,
+    workers: Workers = None,
+) -> None:
+    """Set a world's statistics beside published ones from real listening."""
+    from simrec.data.realism.validate import validate
+
+    with spinner("Simulating"):
+        result = validate(scenario, out, workers)
+    print_lines(result.lines())

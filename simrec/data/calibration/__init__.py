@@ -1,0 +1,1 @@
+"""Fitting a world to real statistics."""

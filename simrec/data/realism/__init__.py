@@ -1,0 +1,1 @@
+"""The statistics of real listening, and how a world compares with them."""

@@ -1,0 +1,1 @@
+"""Compiled building blocks that the world, the environments and the agents share."""

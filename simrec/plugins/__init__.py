@@ -1,0 +1,1 @@
+"""Finding, loading and checking the agents, metrics and listener behaviour that users add."""

@@ -1,0 +1,1 @@
+"""Reading and writing files: YAML, checkpoints and the layout of a run folder."""

@@ -1,0 +1,1 @@
+"""Scripts for maintaining simrec. They are not installed with it."""
