@@ -26,10 +26,12 @@ from simrec.events import (
 if TYPE_CHECKING:
     from simrec.agent import Agent, Capacity, Catalogue, Requests, Setup, Training
     from simrec.analysis.study import Study, load
+    from simrec.component import Component
     from simrec.envs.observation import PolicyAgent
     from simrec.envs.taste_action import TasteAction, VectorTasteAction
     from simrec.plugins.contract import check_agent
     from simrec.plugins.loading import metric
+    from simrec.plugins.registry import find_component
     from simrec.report.page import plot
     from simrec.running import run
     from simrec.scenario.model import Scenario
@@ -42,21 +44,57 @@ _HOMES = {
     **dict.fromkeys(("Count", "Duration", "Settings"), "settings"),
     **dict.fromkeys(("Study", "load"), "analysis.study"),
     **dict.fromkeys(("TasteAction", "VectorTasteAction"), "envs.taste_action"),
+    "Component": "component",
     "Day": "service.loop",
     "PolicyAgent": "envs.observation",
     "Scenario": "scenario.model",
     "check_agent": "plugins.contract",
+    "find_component": "plugins.registry",
     "metric": "plugins.loading",
     "plot": "report.page",
     "run": "running",
 }
 
 __all__ = [
-    "DAY", "EVENT", "FRESH_AGE", "HALF_PLAYED", "HOUR", "MINUTE", "SESSION_GAP", "SURFACES",
-    "Agent", "AgentError", "Array", "Capacity",
-    "Catalogue", "Count", "Day", "Duration", "Events", "InputError", "PolicyAgent", "Requests", "Scenario",
-    "Settings", "Setup", "SimrecError", "Study", "TasteAction", "Training", "VectorTasteAction", "blank",
-    "check_agent", "enjoyed", "grade", "load", "metric", "plot", "raw", "run",
+    "DAY",
+    "EVENT",
+    "FRESH_AGE",
+    "HALF_PLAYED",
+    "HOUR",
+    "MINUTE",
+    "SESSION_GAP",
+    "SURFACES",
+    "Agent",
+    "AgentError",
+    "Array",
+    "Capacity",
+    "Catalogue",
+    "Component",
+    "Count",
+    "Day",
+    "Duration",
+    "Events",
+    "InputError",
+    "PolicyAgent",
+    "Requests",
+    "Scenario",
+    "Settings",
+    "Setup",
+    "SimrecError",
+    "Study",
+    "TasteAction",
+    "Training",
+    "VectorTasteAction",
+    "blank",
+    "check_agent",
+    "enjoyed",
+    "find_component",
+    "grade",
+    "load",
+    "metric",
+    "plot",
+    "raw",
+    "run",
 ]  # fmt: skip
 
 gymnasium.register("simrec/Service-v0", "simrec.envs.service:ServiceEnv")

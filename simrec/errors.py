@@ -37,7 +37,7 @@ def nearest(word: str, choices: Iterable[str]) -> str:
     return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(valid) or 'nothing'}."
 
 
-def with_traceback(error: Exception) -> str:
+def with_traceback(error: BaseException) -> str:
     """An error and where it was raised on one line, then its traceback."""
     frames = traceback.extract_tb(error.__traceback__)
     # The deepest frame outside the installed libraries is the one that its author can mend.

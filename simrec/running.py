@@ -13,7 +13,8 @@ import numpy as np
 
 from simrec.analysis.study import Study
 from simrec.errors import ArmFailed, InputError, SimrecError
-from simrec.plugins.loading import Plugin, Plugins, name_of
+from simrec.plugins.loading import Plugin, Plugins
+from simrec.plugins.registry import name_of
 from simrec.scenario.draws import drawn
 from simrec.scenario.model import Scenario
 from simrec.scenario.preview import preview
@@ -75,9 +76,9 @@ def run(
             error.add_note(f"To carry on, run the same command with --out {shlex.quote(str(folder))}")
             raise
         info = makers | {"seconds": time.perf_counter() - started, "scenario": stored(study)}
-        agents, metrics = own.contents()
+        agents, metrics, components = own.contents()
         info |= {
-            "plugins": [*agents, *metrics],
+            "plugins": [*agents, *metrics, *(name for _, name in components)],
             "metrics": {name: it.about._asdict() for name, it in metrics.items()},
         }
         finished = gather(points(study), trials, failed, folder, info)

@@ -96,6 +96,8 @@ def test_a_broken_metric_is_named(run, tiny, measure, cause):
     [
         ("x = 1", "defines no subclass"),
         ("\nimport nowhere", "line 2: ModuleNotFoundError"),
+        ("raise SystemExit(0)", "line 1: SystemExit"),
+        ("import simrec\nclass A(simrec.Component): ...", "has no `kind`"),
         ("def f(:", "SyntaxError.*line 1"),
         ("import simrec\nclass Sona(simrec.Agent): ...", "already an agent 'sona'"),
         ("import simrec\n@simrec.metric()\ndef gini(day): ...", "already a metric 'gini'"),
@@ -108,6 +110,25 @@ def test_a_bad_plugin_is_explained(tmp_path, source, said):
     (tmp_path / "mine.py").write_text(source)
     with pytest.raises(simrec.InputError, match=said):
         Plugins([tmp_path / "mine.py"])
+
+
+def test_components_are_found_by_kind_and_name(tmp_path):
+    class Mood(simrec.Component):
+        kind = "listener_mood"
+
+    class BadDay(Mood): ...
+
+    (tmp_path / "mine.py").write_text("import simrec\nclass BadDay(simrec.Component): kind = 'weather'")
+    with Plugins([BadDay, tmp_path / "mine.py"]).active():
+        assert simrec.find_component("listener_mood", "bad_day") is BadDay
+        assert simrec.find_component("weather", "bad_day") is not BadDay
+        assert simrec.find_component("weather", "plain", shipped={"plain": Mood}) is Mood
+        with pytest.raises(simrec.InputError, match=r"no listener mood 'badday'\. Did you mean 'bad_day'"):
+            simrec.find_component("listener_mood", "badday")
+        with pytest.raises(simrec.InputError, match="already a weather 'bad_day'"):
+            simrec.find_component("weather", "bad_day", shipped={"bad_day": Mood})
+    with pytest.raises(simrec.InputError, match="--plugin"):
+        simrec.find_component("listener_mood", "bad_day")
 
 
 @pytest.mark.parametrize("edited", ["mine.py", "my_helper.py"])
@@ -252,7 +273,7 @@ def test_a_package_installs_an_agent_and_a_metric_by_entry_points(run, tiny, tmp
     points += "[simrec.metrics]\nunattended = my_package:unattended\n"
     (about / "entry_points.txt").write_text(points)
     monkeypatch.syspath_prepend(tmp_path)
-    caches = registry._installed, registry.installed_metrics
+    caches = registry.installed_agents, registry.installed_metrics
     try:
         for cached in caches:
             cached.cache_clear()

@@ -92,7 +92,7 @@ def check(
     from simrec.study.resources import estimate
 
     with prepared(scenario, quick, seeds, parse_overrides(overrides), plugin or ()) as (study, own):
-        trials, (agents, metrics) = trials_of(study), own.contents()
+        trials, (agents, metrics, _) = trials_of(study), own.contents()
         print_lines([f"The scenario is valid. Runs of an arm: {len(trials) * len(study.arms):,}."])
         print_lines(estimate(trials, workers).lines())
         arms = (

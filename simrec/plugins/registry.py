@@ -1,42 +1,88 @@
-"""Finding agents by name, and the metrics that other packages have installed."""
+"""Finding agents, components and metrics by name, whether they are installed or come from a plugin."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from importlib.metadata import EntryPoints, entry_points
-from types import MappingProxyType
 from typing import Any
 
 from simrec.agent import Agent
+from simrec.component import Component
 from simrec.errors import InputError, nearest
 
-PLUGGED: ContextVar[Mapping[str, type[Agent]]] = ContextVar("plugged", default=MappingProxyType({}))
+Agents = Mapping[str, type[Agent]]
+Components = Mapping[tuple[str, str], type[Component]]  # by kind and name
+
+_PLUGIN_AGENTS: ContextVar[Agents] = ContextVar("plugin_agents")
+_PLUGIN_COMPONENTS: ContextVar[Components] = ContextVar("plugin_components")
+_PLUGIN_HINT = "One of your own needs --plugin FILE.py"
 
 
 @cache
-def _installed() -> EntryPoints:
+def installed_agents() -> EntryPoints:
+    """Return the entry points under which installed packages offer agents."""
     return entry_points(group="simrec.agents")
 
 
 @cache
 def installed_metrics() -> list[Any]:
-    return [it.load() for it in entry_points(group="simrec.metrics")]
+    """Load the metrics that installed packages offer."""
+    return [entry.load() for entry in entry_points(group="simrec.metrics")]
 
 
-def agent_names(plugged: bool = True) -> list[str]:
-    return sorted({*_installed().names, *(PLUGGED.get() if plugged else ())})
+@contextmanager
+def registered(agents: Agents, components: Components) -> Iterator[None]:
+    """Let a plugin's agents and components be found by name within this block."""
+    agents_before = _PLUGIN_AGENTS.set(agents)
+    components_before = _PLUGIN_COMPONENTS.set(components)
+    try:
+        yield
+    finally:
+        _PLUGIN_AGENTS.reset(agents_before)
+        _PLUGIN_COMPONENTS.reset(components_before)
 
 
-def installed_as(agent: type[Agent]) -> str | None:
-    return next(
-        (it.name for it in _installed() if it.value == f"{agent.__module__}:{agent.__qualname__}"), None
-    )
+def installed_as(cls: type) -> str | None:
+    """Return the name under which a package has installed this class as an agent, if one has."""
+    for entry in installed_agents():
+        if entry.value == f"{cls.__module__}:{cls.__qualname__}":
+            return entry.name
+    return None
+
+
+def name_of(cls: type) -> str:
+    """Return what a scenario calls an agent or a component: `MostLiked` is `most_liked`."""
+    return installed_as(cls) or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
+
+
+def agent_names() -> list[str]:
+    """List the installed agents and those of the active plugins."""
+    return sorted({*installed_agents().names, *_PLUGIN_AGENTS.get({})})
 
 
 def find_agent(name: str) -> type[Agent]:
-    """The class given as a plugin, or registered as `name` under the `simrec.agents` entry point."""
-    if name not in (names := agent_names()):
-        hint = nearest(name, names)
-        raise InputError(f"there is no agent '{name}'. {hint} One of your own needs --plugin FILE.py")
-    agent: type[Agent] = PLUGGED.get().get(name) or _installed()[name].load()
+    """Return the agent of an active plugin, or the one installed under the `simrec.agents` entry point."""
+    names = agent_names()
+    if name not in names:
+        raise InputError(f"there is no agent '{name}'. {nearest(name, names)} {_PLUGIN_HINT}")
+    agent: type[Agent] = _PLUGIN_AGENTS.get({}).get(name) or installed_agents()[name].load()
     return agent
+
+
+def find_component(kind: str, name: str, shipped: Mapping[str, type] | None = None) -> Any:
+    """Return the class of the component of this `kind` that a scenario calls `name`.
+
+    It is looked for among the active plugins and in `shipped`, the caller's own parts of that kind by name.
+    An unknown name raises an `InputError` that suggests the nearest one.
+    """
+    label = kind.replace("_", " ")
+    choices = dict(shipped or {})
+    for (its_kind, its_name), component in _PLUGIN_COMPONENTS.get({}).items():
+        if its_kind == kind and choices.setdefault(its_name, component) is not component:
+            raise InputError(f"there is already a {label} '{its_name}'. Give the class another name.")
+    if name not in choices:
+        hint = f"{nearest(name, choices)} " if choices else ""
+        raise InputError(f"there is no {label} '{name}'. {hint}{_PLUGIN_HINT}")
+    return choices[name]
