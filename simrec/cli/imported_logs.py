@@ -1,5 +1,6 @@
 """The commands that work on an imported log."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -19,9 +20,14 @@ def calibrate(
 ) -> None:
     """Fit a world to an imported log, and check it on a later period."""
     from simrec.data.calibration.calibrate import calibrate
+    from simrec.data.calibration.result import wrap_remark
+
+    def warn(caution: str) -> None:
+        # `print` looks up the stream when it is called, so the spinner can make room for the text.
+        print(wrap_remark(caution), file=sys.stderr, flush=True)
 
     with spinner("Fitting, which takes a few minutes"):
-        result = calibrate(events, out, from_data, workers)
+        result = calibrate(events, out, from_data=from_data, workers=workers, warn=warn)
     print_lines(result.lines())
 
 

@@ -14,7 +14,7 @@ from simrec.agent import Capacity, Catalogue, Setup, Training
 from simrec.analysis.statistics import interval
 from simrec.data.importing import read_imported
 from simrec.data.realism.reference_runs import pool
-from simrec.data.track_facts import TrackFacts, count, track_facts
+from simrec.data.track_facts import TrackFacts, listener_count, track_facts
 from simrec.errors import InputError
 from simrec.events import Array, Events, enjoyed, from_table
 from simrec.metrics.offline import TOP, Replay, retrieval_metrics
@@ -150,7 +150,7 @@ def split_log(path: Path) -> Split:
     repeats = pd.DataFrame({name: past[name] for name in ("listener", "track")}).duplicated().mean()
     longest = min(int(np.bincount(events["listener"]).max()), MAX_NO_REPEAT)
     no_repeat = longest if repeats < RARELY else Scenario.model_fields["service"].default.no_repeat
-    return Split(past, events[cut:], catalogue, Capacity(count(log, "listener"), *sizes), no_repeat)
+    return Split(past, events[cut:], catalogue, Capacity(listener_count(log), *sizes), no_repeat)
 
 
 def _content(facts: TrackFacts) -> Array:

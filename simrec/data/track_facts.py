@@ -9,48 +9,91 @@ from scipy import sparse
 from simrec.data.importing import ImportedLog
 from simrec.events import Array
 
+UNKNOWN = -1
+
 
 class TrackFacts(NamedTuple):
-    artist: Array  # -1 where unknown
-    genre: Array
-    duration: Array  # NaN where unknown
+    """The artist, genre, length and embedding of each track, as far as the log has them."""
+
+    artist: Array  # [tracks], UNKNOWN where unknown
+    genre: Array  # [tracks], UNKNOWN where unknown
+    duration: Array  # [tracks], NaN where unknown
     embedding: Array  # [tracks, dimensions], zeros where unknown; no dimensions if the log has none
 
     def artists(self) -> Array:
-        """Dense ids, where a track of unknown artist has an artist of its own."""
-        own = self.artist.max() + 1 + np.arange(len(self.artist))
-        return np.unique(np.where(self.artist < 0, own, self.artist), return_inverse=True)[1]
+        """Return dense artist ids [tracks], where a track of unknown artist has an artist of its own."""
+        unused_ids = self.artist.max() + 1 + np.arange(len(self.artist))
+        artist = np.where(self.artist == UNKNOWN, unused_ids, self.artist)
+        return dense_ids(artist)
 
     def genres(self) -> Array:
-        """Dense ids, where the tracks of unknown genre share one."""
-        return np.unique(self.genre, return_inverse=True)[1]
+        """Return dense genre ids [tracks], where the tracks of unknown genre share one."""
+        return dense_ids(self.genre)
+
+    def take(self, tracks: Array) -> "TrackFacts":
+        """Return the facts of these tracks, in this order."""
+        return TrackFacts(*(column[tracks] for column in self))
 
 
-def count(log: ImportedLog, name: str) -> int:
-    """How many of `listener` or `track` the log has."""
-    side = log.listeners if name == "listener" else log.tracks
-    return len(side) if side else int(log.events[name].to_numpy().max(initial=-1)) + 1
+def dense_ids(ids: Array) -> Array:
+    """Renumber ids from 0 without gaps, keeping their order."""
+    return np.unique_inverse(ids).inverse_indices
+
+
+def listener_count(log: ImportedLog) -> int:
+    """Return the number of listeners in a log."""
+    return len(log.listeners) if log.listeners else _id_count(log.events["listener"])
+
+
+def track_count(log: ImportedLog) -> int:
+    """Return the number of tracks in a log."""
+    return len(log.tracks) if log.tracks else _id_count(log.events["track"])
+
+
+def _id_count(ids: pa.ChunkedArray) -> int:
+    return int(ids.to_numpy().max(initial=-1)) + 1
 
 
 def track_facts(log: ImportedLog) -> TrackFacts:
-    size = count(log, "track")
+    """Read a log's table of tracks. Without one, everything is unknown."""
     if log.tracks is None:
-        return TrackFacts(np.full(size, -1), np.full(size, -1), np.full(size, np.nan), np.zeros((size, 0)))
-    vectors = log.tracks["embedding"].combine_chunks()
-    known, values = vectors.is_valid().to_numpy(zero_copy_only=False), vectors.flatten().to_numpy()
-    embedding = np.zeros((size, len(values) // max(known.sum(), 1)), np.float32)
-    embedding[known] = values.reshape(known.sum(), embedding.shape[1])
-    artist, genre = (log.tracks[name].fill_null(-1).to_numpy() for name in ("artist", "genre"))
-    return TrackFacts(artist, genre, log.tracks["duration"].to_numpy(), embedding)
-
-
-def friend_pairs(friends: pa.Table | None) -> Array:
-    return (
-        np.stack([column.to_numpy() for column in friends.columns], 1) if friends else np.zeros((0, 2), int)
+        tracks = track_count(log)
+        return TrackFacts(
+            artist=np.full(tracks, UNKNOWN),
+            genre=np.full(tracks, UNKNOWN),
+            duration=np.full(tracks, np.nan),
+            embedding=np.zeros((tracks, 0)),
+        )
+    return TrackFacts(
+        artist=log.tracks["artist"].fill_null(UNKNOWN).to_numpy(),
+        genre=log.tracks["genre"].fill_null(UNKNOWN).to_numpy(),
+        duration=log.tracks["duration"].to_numpy(),
+        embedding=_embedding_matrix(log.tracks["embedding"].combine_chunks()),
     )
 
 
+def _embedding_matrix(vectors: pa.ListArray) -> Array:
+    is_known = vectors.is_valid().to_numpy(zero_copy_only=False)
+    known = is_known.sum()
+    values = vectors.flatten().to_numpy()
+    dimensions = len(values) // max(known, 1)
+    matrix = np.zeros((len(vectors), dimensions), np.float32)
+    matrix[is_known] = values.reshape(known, dimensions)
+    return matrix
+
+
+def friend_pairs(friends: pa.Table | None) -> Array:
+    """Return the friendships as [friendships, 2] listener ids. Each stands twice, once from either side."""
+    if not friends:
+        return np.zeros((0, 2), int)
+    return np.column_stack([friends["listener"].to_numpy(), friends["friend"].to_numpy()])
+
+
 def friend_matrix(log: ImportedLog) -> sparse.csr_array | None:
-    if not len(pairs := friend_pairs(log.friends)):
+    """Return who is friends with whom as [listeners, listeners], or None if the log has no friendships."""
+    pairs = friend_pairs(log.friends)
+    if not len(pairs):
         return None
-    return sparse.csr_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count(log, "listener"),) * 2)
+    listeners = listener_count(log)
+    links = np.ones(len(pairs), bool)
+    return sparse.csr_array((links, tuple(pairs.T)), shape=(listeners, listeners))

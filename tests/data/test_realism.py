@@ -8,8 +8,10 @@ import pytest
 import simrec
 from simrec import DAY, HOUR, InputError, blank
 from simrec.data.calibration import calibrate, fitting
+from simrec.data.calibration.evidence import cautions
+from simrec.data.calibration.periods import split_periods
 from simrec.data.evaluate import evaluate, split_log
-from simrec.data.importing import import_log
+from simrec.data.importing import ImportedLog, import_log
 from simrec.data.realism import comparison_runs
 from simrec.data.realism.reference_runs import Trial, reference
 from simrec.data.realism.statistics import measure
@@ -90,6 +92,7 @@ def few_parameters(monkeypatch):
     monkeypatch.setattr(calibrate, "CHECK_SEEDS", range(2000, 2003))
 
 
+@pytest.mark.filterwarnings("ignore:This log is too short")
 @pytest.mark.usefixtures("few_parameters")
 def test_calibrate_recovers_what_the_log_shows_and_leaves_the_rest(log, tiny, tmp_path):
     result = calibrate.calibrate(log, tmp_path / "world.yaml", workers=1)
@@ -104,6 +107,7 @@ def test_calibrate_recovers_what_the_log_shows_and_leaves_the_rest(log, tiny, tm
         calibrate.calibrate(log, result.path)
 
 
+@pytest.mark.filterwarnings("ignore:This log is too short")
 @pytest.mark.usefixtures("few_parameters")
 def test_a_world_from_data_gives_listeners_the_taste_that_they_showed(log, tiny, tmp_path):
     result = calibrate.calibrate(log, tmp_path / "world.yaml", from_data=True, workers=1)
@@ -117,6 +121,51 @@ def test_a_world_from_data_gives_listeners_the_taste_that_they_showed(log, tiny,
     assert utility[later["listener"], later["track"]].mean() > utility[strangers, later["track"]].mean() + 0.3
     with pytest.raises(InputError, match="'tracks' must be"):
         read_scenario(content, {"world.tracks": 9})
+
+
+def some_listeners(log, folder, listeners, keep_first_play_of_others=False):
+    events = pd.read_parquet(log)
+    kept = events["listener"].isin(events["listener"].value_counts().index[:listeners])
+    if keep_first_play_of_others:
+        kept |= ~events["listener"].duplicated()
+    return imported(folder, pq.read_table(log).filter(kept.to_numpy()))
+
+
+@pytest.mark.usefixtures("few_parameters")
+def test_two_listeners_identify_nothing(log, tmp_path):
+    with pytest.warns(UserWarning, match="too small .* has 2 listeners|too short"):
+        result = calibrate.calibrate(some_listeners(log, tmp_path, 2), tmp_path / "world.yaml", workers=1)
+    row = result.parameters.loc["like_bias"]
+    assert not row["identifiable"]
+    assert (row["low"], row["high"]) == tuple(notes("like_bias")["range"])
+    assert "too small" in " ".join(result.lines())
+
+
+@pytest.mark.parametrize(
+    ("listeners", "others", "small"),
+    [(2, False, "has 2 listeners"), (2, True, "so unequal"), (200, False, "")],
+)
+def test_calibrate_warns_before_it_fits(log, tmp_path, monkeypatch, listeners, others, small):
+    def stop(*_):
+        raise TimeoutError
+
+    monkeypatch.setattr(calibrate, "fit", stop)
+    said = []
+    events = some_listeners(log, tmp_path, listeners, others)
+    with pytest.raises(TimeoutError):
+        calibrate.calibrate(events, tmp_path / "world.yaml", workers=1, warn=said.append)
+    text = " ".join(said)
+    assert ("too small" in text) == bool(small)
+    assert small in text
+    assert "too short" in text
+    assert "too bare" in text
+    assert "lacks skips, track lengths" in text
+
+
+def test_a_full_log_gets_no_warning():
+    full = ImportedLog(Trial(reference(), 12, 0, SMALL).run(WorldConfig())[0])
+    periods = split_periods(full)
+    assert cautions(full, periods, measure(periods.early)) == []
 
 
 def test_the_split_is_by_time_and_the_catalogue_holds_only_the_past(log):
