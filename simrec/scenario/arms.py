@@ -22,18 +22,28 @@ from simrec.plugins.registry import find_agent
 from simrec.scenario.service import Pipeline
 from simrec.settings import Count, Duration, Settings
 
+MAX_NAME_BYTES = 80
+
+
+def _spell_out_logs(given: Any) -> Any:
+    """Read one arm's name as a mix in which that arm has every listener."""
+    if isinstance(given, str):
+        return {given: 1}
+    return given or {}
+
+
 Share = Annotated[float, Field(ge=0, le=1)]
-Logs = Annotated[
-    dict[str, Annotated[float, Field(gt=0)]],
-    BeforeValidator(lambda given: {given: 1} if isinstance(given, str) else given or {}),
-]
+Logs = Annotated[dict[str, Annotated[float, Field(gt=0)]], BeforeValidator(_spell_out_logs)]
 
 
 def check_names(names: Collection[str], what: str) -> None:
+    """Refuse names that could not each have a folder. `what` says what they name, such as "an arm"."""
     for name in names:
-        if not name.strip() or len(name.encode()) > 80 or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
-            raise ValueError(f"{name!r} can't name {what}: use 1 to 80 bytes of printable text")
-    if len({name.casefold() for name in names}) < len(names):
+        has_control_character = re.search(r"[\x00-\x1f\x7f-\x9f]", name)
+        if not name.strip() or len(name.encode()) > MAX_NAME_BYTES or has_control_character:
+            raise ValueError(f"{name!r} can't name {what}: use 1 to {MAX_NAME_BYTES} bytes of printable text")
+    folders = {name.casefold() for name in names}
+    if len(folders) < len(names):
         raise ValueError("two names differ only in case, and on some systems would share a folder")
 
 
@@ -53,6 +63,7 @@ class Remedies(Settings):
 
     @property
     def counts_plays(self) -> bool:
+        """Whether a remedy needs to know how often each track was served."""
         return bool(self.fresh_slot or self.exposure_penalty)
 
     @model_validator(mode="after")
@@ -85,15 +96,19 @@ class Policy(Settings):
     @classmethod
     def _suit_the_agent(cls, given: Any, info: ValidationInfo) -> dict[str, Any]:
         if "agent" not in info.data:
-            return {}
-        return find_agent(info.data["agent"]).Config.model_validate(given).model_dump(mode="json")
+            return {}  # the agent's name was refused, and that is the error to show
+        agent = find_agent(info.data["agent"])
+        return agent.Config.model_validate(given).model_dump(mode="json")
 
     @property
     def config(self) -> Settings:
+        """The agent's settings, as an instance of its `Config`."""
         return find_agent(self.agent).Config.model_validate(self.settings)
 
 
 class Match(Settings):
+    """A limit on an agent's training data, set by another arm's log."""
+
     arm: str
     """The arm whose log sets the amount."""
     by: Literal["size", "positives"] = "size"
@@ -130,7 +145,10 @@ class Learner(Policy):
     @property
     def borrows(self) -> set[str]:
         """The arms whose logs it reads."""
-        return {*self.learns_from, *self.teacher_learns_from, *([self.match.arm] if self.match else [])}
+        arms = {*self.learns_from, *self.teacher_learns_from}
+        if self.match:
+            arms.add(self.match.arm)
+        return arms
 
 
 class Member(Learner):
@@ -143,7 +161,19 @@ class Member(Learner):
     @field_validator("share", mode="before")
     @classmethod
     def _is_a_ramp(cls, given: Any) -> Any:
-        return given if isinstance(given, dict) else {} if given is None else {0: given}
+        if isinstance(given, dict):
+            return given
+        if given is None:
+            return {}
+        return {0: given}
+
+    def share_on(self, day: float) -> float:
+        """Return its share on a day, interpolated along its ramp, or NaN if it has none."""
+        if not self.share:
+            return np.nan
+        days = sorted(self.share)
+        shares = [self.share[step] for step in days]
+        return float(np.interp(day, days, shares))
 
 
 class Happening(Settings):
@@ -161,7 +191,7 @@ class Happening(Settings):
     """One of the arm's `agents`, who serves everybody from then on."""
 
 
-class Copy(Settings):
+class WorldCopy(Settings):
     """How an arm's copy of the world departs from the others."""
 
     timeline: list[Happening] = Field(default_factory=list)
@@ -170,11 +200,12 @@ class Copy(Settings):
     """Gives the same listeners other random numbers after the fork, as in a parallel world."""
 
 
-class Solo(Copy, Learner):
+class Solo(WorldCopy, Learner):
     """One copy of the world and the agent that serves it."""
 
     @property
     def members(self) -> dict[str, Learner]:
+        """The arm's one agent, by name."""
         return {self.agent: self}
 
     @model_validator(mode="after")
@@ -184,7 +215,7 @@ class Solo(Copy, Learner):
         return self
 
 
-class Split(Copy):
+class Split(WorldCopy):
     """One copy of the world, whose listeners are divided among several agents."""
 
     agents: dict[str, Member] = Field(min_length=2, max_length=20)
@@ -195,37 +226,61 @@ class Split(Copy):
 
     @property
     def members(self) -> dict[str, Learner]:
+        """The arm's agents, by name."""
         return dict(self.agents)
 
     @model_validator(mode="after")
-    def _divides_the_listeners(self) -> Self:
+    def _names_its_agents(self) -> Self:
         check_names(self.agents, "an agent")
-        if taken := set(self.agents) & set(GROUPS):
+        taken = set(self.agents) & set(GROUPS)
+        if taken:
             raise ValueError(f"'{min(taken)}' names a group of listeners, so it can't name an agent")
-        for name in (happening.takeover for happening in self.timeline if happening.takeover):
-            if name not in self.agents:
+        for happening in self.timeline:
+            name = happening.takeover
+            if name and name not in self.agents:
                 raise ValueError(f"there is no agent '{name}' to take over. {nearest(name, self.agents)}")
-        for day in {day for member in self.agents.values() for day in member.share}:
-            if abs((total := self.shares(day).sum()) - 1) > 1e-6:
-                raise ValueError(f"the agents' shares add up to {total:g} on day {day:g}, not to 1")
+        return self
+
+    @model_validator(mode="after")
+    def _divides_the_listeners(self) -> Self:
+        for member in self.agents.values():
+            for day in member.share:
+                total = self.shares(day).sum()
+                if abs(total - 1) > 1e-6:
+                    raise ValueError(f"the agents' shares add up to {total:g} on day {day:g}, not to 1")
         return self
 
     def shares(self, day: float) -> Array:
-        """Each agent's share of the listeners."""
-        takeovers = sorted((it.day, it.takeover) for it in self.timeline if it.takeover and it.day <= day)
+        """Return each agent's share of the listeners on a day: [agents]."""
+        takeovers = []
+        for happening in self.timeline:
+            if happening.takeover and happening.day <= day:
+                takeovers.append((happening.day, happening.takeover))
         if takeovers:
-            return np.array([name == takeovers[-1][1] for name in self.agents], float)
-        ramps = [np.array(sorted(member.share.items())) for member in self.agents.values()]
-        given = np.array([np.interp(day, *ramp.T) if len(ramp) else np.nan for ramp in ramps])
-        rest = max(1 - np.nansum(given), 0) / max(np.isnan(given).sum(), 1)
-        return np.nan_to_num(given, nan=rest)
+            _, successor = max(takeovers)
+            return np.array([name == successor for name in self.agents], float)
+
+        shares = np.array([member.share_on(day) for member in self.agents.values()])
+        unset = np.isnan(shares)
+        if unset.any():
+            rest = max(1 - np.nansum(shares), 0)
+            shares[unset] = rest / unset.sum()
+        return shares
 
 
-FORMS = SOLO, SPLIT = "one agent", "several agents"
+# Pydantic puts these tags into the location of an error.
+SOLO = "one agent"
+SPLIT = "several agents"
+FORMS = (SOLO, SPLIT)
 
 
 def _form(given: Any) -> str:
-    return SPLIT if isinstance(given, Split) or (isinstance(given, dict) and "agents" in given) else SOLO
+    """Tell which of the two forms an arm is written in."""
+    if isinstance(given, Split):
+        return SPLIT
+    if isinstance(given, dict) and "agents" in given:
+        return SPLIT
+    return SOLO
 
 
 Arm = Annotated[Annotated[Solo, Tag(SOLO)] | Annotated[Split, Tag(SPLIT)], Discriminator(_form)]

@@ -2,7 +2,7 @@
 
 import graphlib
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, NoReturn, Self
+from typing import Annotated, Any, Literal, NamedTuple, NoReturn, Self
 
 from pydantic import Field, field_validator, model_validator
 from pydantic_core import PydanticCustomError
@@ -19,12 +19,21 @@ from simrec.world.config import WorldConfig, notes
 FORMAT = 1
 MAX_DAYS = 3650
 MAX_SEEDS = 10_000
+# The world parameters by which artists react to what is played.
 REACTIONS = ("artist_encouragement", "artist_conformity", "artist_quitting")
 
 
 def refuse(key: tuple[object, ...], problem: str) -> NoReturn:
     """Fail a check that spans several settings, at the key that should change."""
     raise PydanticCustomError("placed", "{problem}", {"problem": problem, "key": key})
+
+
+class ArmReference(NamedTuple):
+    """A place in a scenario that names an arm, and perhaps a group of listeners within it."""
+
+    key: tuple[object, ...]
+    arm: str
+    group: str | None = None
 
 
 class Scenario(Settings):
@@ -84,14 +93,15 @@ class Scenario(Settings):
     @field_validator("robustness", mode="before")
     @classmethod
     def _have_ranges(cls, given: Any) -> Any:
-        ranged = [name for name in WorldConfig.model_fields if notes(name)]
-        for name in given if isinstance(given, list) else ():
-            if name not in ranged:
-                raise ValueError(
-                    f"'{name}' is not a world parameter with a range. {nearest(str(name), ranged)}"
-                )
-        if not isinstance(given, list | bool) and str(given).lower() not in ("true", "false", "yes", "no"):
+        if not isinstance(given, list):
+            if str(given).lower() in ("true", "false", "yes", "no"):
+                return given
             raise ValueError("should be true, false or a list of world parameters, such as [drift, novelty]")
+        ranged = [name for name in WorldConfig.model_fields if notes(name)]
+        for name in given:
+            if name not in ranged:
+                hint = nearest(str(name), ranged)
+                raise ValueError(f"'{name}' is not a world parameter with a range. {hint}")
         return given
 
     @model_validator(mode="after")
@@ -102,8 +112,13 @@ class Scenario(Settings):
             groups = [*GROUPS, *getattr(self.arms[arm], "agents", ())]
             if group is not None and group not in groups:
                 refuse(key, f"arm '{arm}' has no group or agent '{group}'. {nearest(group, groups)}")
+        return self
+
+    @model_validator(mode="after")
+    def _has_an_arm_that_can_run_first(self) -> Self:
+        waits_for = {arm: sorted(self.lenders(arm)) for arm in self.arms}
         try:
-            graphlib.TopologicalSorter({arm: sorted(self.lenders(arm)) for arm in self.arms}).prepare()
+            graphlib.TopologicalSorter(waits_for).prepare()
         except graphlib.CycleError as error:
             circle = error.args[1][::-1]
             problem = f"{' learns from '.join(circle)}, so none of them can run first"
@@ -116,16 +131,24 @@ class Scenario(Settings):
             refuse(("timeline",), "a takeover belongs in the timeline of an arm with several `agents`")
         if self.offline_days > self.days:
             refuse(("offline_days",), f"should be at most the study's {self.days} days")
-        timelines = {("timeline",): self.timeline}
-        for key, timeline in (
-            timelines | {("arms", n, "timeline"): a.timeline for n, a in self.arms.items()}
-        ).items():
-            if late := [happening.day for happening in timeline if happening.day >= self.days]:
-                refuse(key, f"day {late[0]} never comes, since the study's days are 0 to {self.days - 1}")
+        self._check_timeline(self.timeline, key=("timeline",))
+        for name, arm in self.arms.items():
+            self._check_timeline(arm.timeline, key=("arms", name, "timeline"))
+        return self
+
+    def _check_timeline(self, timeline: list[Happening], key: tuple[str, ...]) -> None:
+        last_day = self.days - 1
+        for happening in timeline:
+            if happening.day > last_day:
+                refuse(key, f"day {happening.day} never comes, since the study's days are 0 to {last_day}")
+
+    @model_validator(mode="after")
+    def _loses_no_events(self) -> Self:
         for name, arm in self.arms.items():
             for member in arm.members.values():
                 pipeline = self.service.pipeline(member.pipeline)
-                if pipeline.replay < min(pipeline.train_every, self.days * DAY):
+                longest_wait = min(pipeline.train_every, self.days * DAY)
+                if pipeline.replay < longest_wait:
                     refuse(("arms", name), "would lose events: its replay is shorter than train_every")
         return self
 
@@ -134,52 +157,69 @@ class Scenario(Settings):
         listed = self.robustness if isinstance(self.robustness, list) else []
         reacting = [name for name in REACTIONS if getattr(self.world, name) or name in listed]
         for arm, lender in self.borrowings():
-            floods = (
-                sorted((it.day, it.flood) for it in self.arms[name].timeline if it.flood)
-                for name in (arm, lender)
-            )
-            if reacting or next(floods) != next(floods):
-                cause = f"with {reacting[0]}" if reacting else "with different floods"
-                refuse(
-                    ("arms", arm),
-                    f"can't learn from '{lender}', since {cause} the two get different releases",
-                )
+            if reacting:
+                cause = f"with {reacting[0]}"
+            elif self._floods(arm) != self._floods(lender):
+                cause = "with different floods"
+            else:
+                continue
+            problem = f"can't learn from '{lender}', since {cause} the two get different releases"
+            refuse(("arms", arm), problem)
         return self
 
-    def borrowings(self) -> list[tuple[str, str]]:
-        """Each arm that trains on another's events, with that other."""
-        return [
-            (name, lender)
-            for name, arm in self.arms.items()
-            for member in arm.members.values()
-            for lender in (*member.learns_from, *member.teacher_learns_from)
-            if lender != name
-        ]
+    def _floods(self, arm: str) -> list[tuple[int, int]]:
+        """Return the day and size of each flood in an arm's own timeline."""
+        timeline = self.arms[arm].timeline
+        return sorted((happening.day, happening.flood) for happening in timeline if happening.flood)
 
-    def _references(self) -> Iterator[tuple[tuple[object, ...], str, str | None]]:
-        """Where an arm is named, with the name and any group within it."""
+    def borrowings(self) -> list[tuple[str, str]]:
+        """Return each arm that trains on another's events, paired with that other."""
+        pairs = []
+        for name, arm in self.arms.items():
+            for member in arm.members.values():
+                for lender in (*member.learns_from, *member.teacher_learns_from):
+                    if lender != name:
+                        pairs.append((name, lender))
+        return pairs
+
+    def _references(self) -> Iterator[ArmReference]:
+        """Yield every place where an arm is named."""
         for name in self.arms:
-            yield from ((("arms", name), lender, None) for lender in sorted(self.lenders(name)))
+            for lender in sorted(self.lenders(name)):
+                yield ArmReference(key=("arms", name), arm=lender)
         for name, contrast in self.contrasts.items():
-            yield from ((("contrasts", name), side.arm, side.group) for side in contrast.of + contrast.minus)
+            for side in contrast.of + contrast.minus:
+                yield ArmReference(key=("contrasts", name), arm=side.arm, group=side.group)
         for number, figure in enumerate(self.figures):
-            yield from ((("figures", number), arm, None) for line in figure.lines.values() for arm in line)
+            for line in figure.lines.values():
+                for arm in line:
+                    yield ArmReference(key=("figures", number), arm=arm)
 
     @property
     def control(self) -> str:
+        """The name of the arm with which the others are compared."""
         return next(iter(self.arms))
 
     @property
     def seed_list(self) -> range:
+        """The random seeds that the study runs."""
         return range(self.first_seed, self.first_seed + self.seeds)
 
     def arm(self, name: str | None) -> Solo | Split:
-        """An arm by name. None stands for the incumbent."""
-        return Solo(**dict(self.incumbent)) if name is None else self.arms[name]
+        """Return an arm by name. None stands for the incumbent."""
+        if name is None:
+            return Solo(**dict(self.incumbent))
+        return self.arms[name]
 
     def lenders(self, arm: str) -> set[str]:
-        """The other arms whose logs an arm reads."""
-        return {lender for member in self.arms[arm].members.values() for lender in member.borrows} - {arm}
+        """Return the other arms whose logs an arm reads."""
+        lenders = set()
+        for member in self.arms[arm].members.values():
+            lenders |= member.borrows
+        return lenders - {arm}
 
     def timeline_of(self, arm: str | None) -> list[Happening]:
-        return [] if arm is None else self.timeline + self.arms[arm].timeline
+        """Return all that happens in an arm. Nothing happens under the incumbent, for which None stands."""
+        if arm is None:
+            return []
+        return self.timeline + self.arms[arm].timeline

@@ -6,54 +6,86 @@ from typing import Any
 
 from simrec.scenario.arms import Happening
 from simrec.scenario.model import Scenario
-from simrec.scenario.sweeps import at, points, put
+from simrec.scenario.nested_keys import get_nested, set_nested
+from simrec.scenario.sweeps import points
 
 SIZES = {"world.listeners": 300, "world.tracks": 1500, "days": 8, "warmup_days": 7, "seeds": 2}
-BUDGET = 0.15
+BUDGET = 0.15  # multiplies every training budget
 
 
 def preview(scenario: Scenario, typed: Collection[str]) -> dict[str, Any]:
-    """The smaller scenario's content. The settings with dotted keys in `typed` stay as they are."""
-    content: dict[str, Any] = scenario.model_dump(mode="json") | {"preview": True}
-    fixed, sweep = {*typed, *["world.tracks"] * bool(scenario.world.data)}, content["sweep"]
+    """Return the smaller scenario's content. The settings with dotted keys in `typed` stay as they are."""
+    content = scenario.model_dump(mode="json")
+    content["preview"] = True
+    fixed = set(typed)
+    if scenario.world.data:
+        fixed.add("world.tracks")
+
+    _cut_sizes(content, scenario, fixed)
+    _cut_budgets(content, fixed)
+    track_scale = content["world"]["tracks"] / scenario.world.tracks
+    day_scale = content["days"] / scenario.days
+    _scale_timelines(content, day_scale=day_scale, track_scale=track_scale)
+    _scale_ramps(content, day_scale)
+    content["offline_days"] = min(scenario.offline_days, content["days"])
+    if "world.releases_per_day" not in fixed:
+        content["world"]["releases_per_day"] *= track_scale
+    return content
+
+
+def _cut_sizes(content: dict[str, Any], scenario: Scenario, fixed: set[str]) -> None:
+    """Cap each of `SIZES`. The values of a size that is swept shrink in proportion."""
     for dotted, size in SIZES.items():
         key = tuple(dotted.split("."))
         if dotted not in fixed:
-            put(content, key, min(at(content, key), size))
-        if dotted in sweep:
+            given = get_nested(content, key)
+            set_nested(content, key, min(given, size))
+        if dotted in scenario.sweep:
             values = [point.values[dotted] for point in points(scenario)]
-            sweep[dotted] = list(
-                dict.fromkeys(math.ceil(it * min(size / max(*values, 1), 1)) for it in values)
-            )
-    fewer, shorter = content["world"]["tracks"] / scenario.world.tracks, content["days"] / scenario.days
+            largest = max(*values, 1)
+            scale = min(size / largest, 1)
+            scaled = [math.ceil(value * scale) for value in values]
+            content["sweep"][dotted] = list(dict.fromkeys(scaled))  # rounding can make two values equal
 
-    def scaled(timeline: list[Any]) -> list[dict[str, Any]]:
-        return [
-            dict(it)
-            | {
-                "day": max(int(it.day * shorter), 1),
-                "flood": math.ceil(it.flood * fewer),
-                "outage": it.outage * shorter,
-            }
-            for it in map(Happening.model_validate, timeline)
-        ]
 
-    content |= {
-        "offline_days": min(scenario.offline_days, content["days"]),
-        "timeline": scaled(content["timeline"]),
-    }
-    sweep |= {
-        key: list(map(scaled, values)) for key, values in sweep.items() if key.split(".")[-1] == "timeline"
-    }
-    if "world.releases_per_day" not in fixed:
-        content["world"]["releases_per_day"] *= fewer
+def _cut_budgets(content: dict[str, Any], fixed: set[str]) -> None:
     if "service.budget" not in fixed:
         content["service"]["budget"] *= BUDGET
     for name, arm in content["arms"].items():
-        arm["timeline"] = scaled(arm["timeline"])
-        for member in arm.get("agents", {name: arm}).values():
-            if "budget" in member["pipeline"] and f"arms.{name}.pipeline.budget" not in fixed:
+        if f"arms.{name}.pipeline.budget" in fixed:
+            continue
+        members = arm["agents"].values() if "agents" in arm else [arm]
+        for member in members:
+            if "budget" in member["pipeline"]:
                 member["pipeline"]["budget"] *= BUDGET
-            if "share" in member:
-                member["share"] = {float(day) * shorter: share for day, share in member["share"].items()}
-    return content
+
+
+def _scale_timelines(content: dict[str, Any], day_scale: float, track_scale: float) -> None:
+    """Fit every timeline to fewer days and tracks: the study's, each arm's and those that are swept."""
+
+    def scaled(timeline: list[Any]) -> list[dict[str, Any]]:
+        entries = []
+        for given in timeline:
+            happening = Happening.model_validate(given)
+            entry = dict(happening)
+            entry["day"] = max(int(happening.day * day_scale), 1)
+            entry["flood"] = math.ceil(happening.flood * track_scale)
+            entry["outage"] = happening.outage * day_scale
+            entries.append(entry)
+        return entries
+
+    content["timeline"] = scaled(content["timeline"])
+    for arm in content["arms"].values():
+        arm["timeline"] = scaled(arm["timeline"])
+    sweep = content["sweep"]
+    for dotted, values in sweep.items():
+        if dotted.split(".")[-1] == "timeline":
+            sweep[dotted] = [scaled(timeline) for timeline in values]
+
+
+def _scale_ramps(content: dict[str, Any], day_scale: float) -> None:
+    """Fit the days on which the agents' shares change to a shorter study."""
+    for arm in content["arms"].values():
+        for member in arm.get("agents", {}).values():
+            ramp = member["share"]
+            member["share"] = {float(day) * day_scale: share for day, share in ramp.items()}

@@ -1,7 +1,6 @@
 """From a file, a shipped name or a mapping to a validated scenario, with errors that say where and why."""
 
 import copy
-import re
 from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
@@ -11,120 +10,142 @@ from pydantic import ValidationError
 
 from simrec.errors import InputError, nearest
 from simrec.scenario.analysis import Contrast, Figure, Side
-from simrec.scenario.arms import FORMS
+from simrec.scenario.error_messages import Places, explain
 from simrec.scenario.model import FORMAT, Scenario
-from simrec.scenario.service import Service
-from simrec.scenario.sweeps import points, put
-from simrec.settings import Settings
+from simrec.scenario.nested_keys import set_nested
+from simrec.scenario.sweeps import points
 from simrec.storage.yaml_file import Key, dump_yaml, read_yaml
-from simrec.world.config import WorldConfig
 
 ScenarioSource = Scenario | str | Path | Mapping[str, Any]
-HEADINGS: dict[str, type[Settings]] = {"world": WorldConfig, "service": Service}
+
+DROPPABLE_WITHIN = ("arms", "contrasts", "sweep")  # where an override of None drops an entry
 
 
 def shipped() -> dict[str, Path]:
+    """Return the file of each scenario that comes with simrec, by name."""
     folder = Path(str(resources.files("simrec_scenarios")))
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
 def read_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = None) -> Scenario:
     """Validate a scenario. `overrides` replaces values by dotted key, as in `{"world.tracks": 500}`."""
-    places: dict[Key, str] = {}
-    if isinstance(source, str | Path):
-        path = _locate(source)
-        content, places = read_yaml(path)
-        content.setdefault("name", path.stem)
-        places[()], folder = str(path), path.parent
-    else:
-        content = (
-            source.model_dump(mode="json") if isinstance(source, Scenario) else copy.deepcopy(dict(source))
-        )
-        places[()], folder = "scenario", Path()
-    _locate_world(content, folder)
+    content, places = _load(source)
     for dotted, value in (overrides or {}).items():
         key = _override(content, dotted, copy.deepcopy(value))
-        places = {at: place for at, place in places.items() if at[: len(key)] != key}
-        # A group that the override brought into being is its doing too.
-        places = {key[:depth]: f"--set {dotted}" for depth in range(1, len(key) + 1)} | places
-        _locate_world(content, Path())
+        places = _place_override(places, key)
+        _resolve_world_paths(content, Path())
     _include_world(content, places)
     try:
         scenario = Scenario.model_validate(content)
     except ValidationError as error:
-        raise InputError("\n".join(_explain(problem, places) for problem in error.errors())) from None
-    _check_sweep(scenario, places.get(("sweep",), places[()]))
-    return scenario if scenario.contrasts else scenario.model_copy(update={"contrasts": _tests(scenario)})
-
-
-def _tests(scenario: Scenario) -> dict[str, Contrast]:
-    """Where a scenario names no contrasts: each agent of a split arm against the arm's first."""
-    found = {}
-    for arm, (first, *others) in ((name, it.members) for name, it in scenario.arms.items()):
-        for other in others:
-            sides = [Side(arm=arm, group=other)], [Side(arm=arm, group=first)]
-            found[f"{other} minus {first}, in {arm}"] = Contrast(of=sides[0], minus=sides[1])
-    return found
-
-
-def _check_sweep(scenario: Scenario, place: str) -> None:
-    try:
-        points(scenario)
-    except ValidationError as error:
-        raise InputError(_explain(error.errors()[0], {(): f"{place}: sweep"})) from None
-    except InputError as error:
-        raise InputError(f"{place}: sweep: {error}.") from None
+        lines = [explain(problem, places) for problem in error.errors()]
+        raise InputError("\n".join(lines)) from None
+    _check_sweep(scenario, places)
+    if scenario.contrasts:
+        return scenario
+    return scenario.model_copy(update={"contrasts": _default_contrasts(scenario)})
 
 
 def read_figure(content: Mapping[str, Any]) -> Figure:
+    """Validate one figure that is given apart from a scenario."""
     try:
         return Figure.model_validate(content)
     except ValidationError as error:
-        raise InputError(_explain(error.errors()[0], {(): "figure"})) from None
+        problem = error.errors()[0]
+        raise InputError(explain(problem, {(): "figure"})) from None
 
 
 def dump_scenario(scenario: Scenario) -> str:
-    """The scenario as YAML with every default filled in, so that it reruns the same in later versions."""
+    """Return the scenario as YAML, with every default filled in so that later versions rerun it alike."""
     return dump_yaml(scenario.model_dump(mode="json"))
 
 
-def _locate(source: str | Path) -> Path:
-    path, names = Path(source), shipped()
+def _load(source: ScenarioSource) -> tuple[dict[str, Any], Places]:
+    """Return a copy of the source's content, and where each of its keys was typed."""
+    places: Places = {(): "scenario"}
+    folder = Path()
+    if isinstance(source, Scenario):
+        content = source.model_dump(mode="json")
+    elif isinstance(source, str | Path):
+        path = _find_file(source)
+        content, places = read_yaml(path)
+        content.setdefault("name", path.stem)
+        places[()] = str(path)
+        folder = path.parent
+    else:
+        content = copy.deepcopy(dict(source))
+    _resolve_world_paths(content, folder)
+    return content, places
+
+
+def _find_file(source: str | Path) -> Path:
+    path = Path(source)
     if path.is_file():
         return path
+    names = shipped()
     if str(source) in names:
         return names[str(source)]
     raise InputError(f"{source}: no such file or shipped scenario. {nearest(path.stem, names)}")
 
 
 def _override(content: dict[str, Any], dotted: str, value: Any) -> Key:
-    key = tuple(dotted.split(".", 1 if dotted.startswith("sweep.") else -1))
-    if value is None and len(key) == 2 and key[0] in ("arms", "contrasts", "sweep"):
-        named = content[key[0]] if isinstance(content.get(key[0]), dict) else {}
-        if key[1] not in named:
-            raise InputError(f"--set {dotted}: there is no '{key[1]}' to drop. {nearest(key[1], named)}")
-        del named[key[1]]
+    """Set or drop the value at a dotted key, and return the key's parts."""
+    # The names within a sweep are dotted keys themselves.
+    splits = 1 if dotted.startswith("sweep.") else -1
+    key = tuple(dotted.split(".", splits))
+    if value is None and len(key) == 2 and key[0] in DROPPABLE_WITHIN:
+        _drop(content, heading=key[0], name=key[1])
         return key
     try:
-        put(content, key, value)
+        set_nested(content, key, value)
     except InputError as error:
         raise InputError(f"--set {dotted}: {error}.") from None
     return key
 
 
-def _locate_world(content: dict[str, Any], folder: Path) -> None:
+def _drop(content: dict[str, Any], heading: str, name: str) -> None:
+    entries = content.get(heading)
+    if not isinstance(entries, dict):
+        entries = {}
+    if name not in entries:
+        raise InputError(f"--set {heading}.{name}: there is no '{name}' to drop. {nearest(name, entries)}")
+    del entries[name]
+
+
+def _place_override(places: Places, key: Key) -> Places:
+    """Return the places, with errors at or under an overridden key laid to the override."""
+    option = f"--set {'.'.join(key)}"
+    updated: Places = {}
+    # A group that the override brought into being is its doing too.
+    for depth in range(1, len(key) + 1):
+        updated[key[:depth]] = option
+    for other, place in places.items():
+        if other[: len(key)] != key:
+            updated[other] = place
+    return updated
+
+
+def _resolve_world_paths(content: dict[str, Any], folder: Path) -> None:
     """Spell `world: FILE` out, and make the world's paths absolute from the folder where they were typed."""
-    if isinstance(content.get("world"), str | Path):
-        content["world"] = {"file": content["world"]}
-    for key in ("file", "data") if isinstance(content.get("world"), dict) else ():
-        if content["world"].get(key):
-            content["world"][key] = str((folder / str(content["world"][key])).resolve())
+    world = content.get("world")
+    if isinstance(world, str | Path):
+        world = {"file": world}
+        content["world"] = world
+    if not isinstance(world, dict):
+        return
+    for key in ("file", "data"):
+        if world.get(key):
+            path = folder / str(world[key])
+            world[key] = str(path.resolve())
 
 
-def _include_world(content: dict[str, Any], places: dict[Key, str]) -> None:
+def _include_world(content: dict[str, Any], places: Places) -> None:
     """Replace `world.file` with that file's settings. Those beside it in the scenario win."""
     world = content.get("world")
-    if not isinstance(world, dict) or not (file := world.pop("file", None)):
+    if not isinstance(world, dict):
+        return
+    file = world.pop("file", None)
+    if not file:
         return
     path = Path(file)
     stored, stored_places = read_yaml(path)
@@ -132,35 +153,31 @@ def _include_world(content: dict[str, Any], places: dict[Key, str]) -> None:
         raise InputError(f"{path}: not a world file, which has the keys 'format' and 'world'.")
     if stored["format"] != str(FORMAT):
         raise InputError(f"{path}: this simrec reads format {FORMAT}, not {stored['format']}.")
-    _locate_world(stored, path.parent)
+    _resolve_world_paths(stored, path.parent)
     content["world"] = stored["world"] | world
-    places |= {key: place for key, place in stored_places.items() if key not in places}
+    for key, place in stored_places.items():
+        places.setdefault(key, place)
 
 
-def _explain(problem: Mapping[str, Any], places: dict[Key, str]) -> str:
-    key, kind = tuple(str(part) for part in problem["loc"]), problem["type"]
-    if key[:1] == ("arms",) and key[2:3] and key[2] in FORMS:
-        key = key[:2] + key[3:]
-    message = re.sub(r"^(Value error, |(Input|String|Dictionary) )", "", problem["msg"])
-    if key[-2:] == ("share", "0"):
-        key = key[:-1]
-    if kind == "unknown_key":
-        key = (*key, str(problem["ctx"]["key"]))
-        if not problem["loc"] and (
-            homes := [name for name, group in HEADINGS.items() if key[0] in group.model_fields]
-        ):
-            message = f"unknown key. Did you mean '{homes[0]}.{key[0]}'?"
-    elif kind == "placed":
-        key = tuple(map(str, problem["ctx"]["key"]))
-    elif kind == "missing":
-        message = "is missing"
-    elif kind in ("model_type", "dict_type"):
-        message = f"should be a group of settings, such as {{key: value}}, not {problem['input']!r}"
-    elif kind == "literal_error":
-        choices = re.findall(r"'([^']*)'", problem["ctx"]["expected"])
-        message = f"{problem['input']!r} is not a choice. {nearest(str(problem['input']), choices)}"
-    elif kind != "value_error" and not isinstance(problem["input"], dict):
-        message = f"{message.split(', unable to')[0]}, not {problem['input']!r}"
-    place = next(places[key[:depth]] for depth in range(len(key), -1, -1) if key[:depth] in places)
-    named = f"{'.'.join(key)}: " if key else ""
-    return f"{place}: {named}{message}{'' if message[-1] in '.?' else '.'}"
+def _check_sweep(scenario: Scenario, places: Places) -> None:
+    """Build every point now, so that a bad one is refused before any of them runs."""
+    place = places.get(("sweep",), places[()])
+    try:
+        points(scenario)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(explain(problem, {(): f"{place}: sweep"})) from None
+    except InputError as error:
+        raise InputError(f"{place}: sweep: {error}.") from None
+
+
+def _default_contrasts(scenario: Scenario) -> dict[str, Contrast]:
+    """Return a contrast for each agent of a split arm against that arm's first agent."""
+    contrasts = {}
+    for name, arm in scenario.arms.items():
+        first, *others = arm.members
+        baseline = Side(arm=name, group=first)
+        for other in others:
+            treated = Side(arm=name, group=other)
+            contrasts[f"{other} minus {first}, in {name}"] = Contrast(of=[treated], minus=[baseline])
+    return contrasts

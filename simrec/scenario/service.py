@@ -40,5 +40,6 @@ class Service(Pipeline):
     """A listener's last plays that agents don't serve again."""
 
     def pipeline(self, own: dict[str, Any]) -> Pipeline:
-        """The shared pipeline, with an agent's `own` settings in place."""
-        return Pipeline.model_validate(self.model_dump(mode="json", include=set(Pipeline.model_fields)) | own)
+        """Return the shared pipeline, with an agent's `own` settings in place."""
+        shared = self.model_dump(mode="json", include=set(Pipeline.model_fields))
+        return Pipeline.model_validate(shared | own)

@@ -11,12 +11,17 @@ SCHEMA = "simrec.schema.json"
 
 
 def write_starter(name: str) -> Path:
-    path = Path(name if name.endswith((".yaml", ".yml")) else f"{name}.yaml")
+    """Write a new scenario file and return its path. No existing file is overwritten."""
+    if not name.endswith((".yaml", ".yml")):
+        name += ".yaml"
+    path = Path(name)
+    template = resources.files("simrec.scenario").joinpath("template.yaml")
     try:
         with path.open("xb") as file:
-            file.write(resources.files("simrec.scenario").joinpath("template.yaml").read_bytes())
-        if not path.with_name(SCHEMA).exists():
-            path.with_name(SCHEMA).write_text(json.dumps(json_schema(), indent=1))
+            file.write(template.read_bytes())
+        schema = path.with_name(SCHEMA)
+        if not schema.exists():
+            schema.write_text(json.dumps(json_schema(), indent=1))
     except FileExistsError:
         raise InputError(f"{path} already exists. Choose another name.") from None
     except OSError as error:

@@ -1,6 +1,5 @@
 """The points of a sweep, each a scenario of its own."""
 
-import functools
 import itertools
 import json
 import math
@@ -10,6 +9,7 @@ from simrec.errors import InputError
 from simrec.plugins.registry import find_agent
 from simrec.scenario.draws import varied
 from simrec.scenario.model import Scenario
+from simrec.scenario.nested_keys import get_nested, set_nested
 
 MAX_POINTS = 200
 SWEEPABLE = ("days", "warmup_days", "offline_days", "threads", "timeline")
@@ -23,75 +23,95 @@ class Point(NamedTuple):
     scenario: Scenario
 
 
-def put(content: dict[str, Any], key: tuple[str, ...], value: Any) -> None:
-    """Set a nested value, making the groups on the way to it."""
-    for parent in key[:-1]:
-        if content.get(parent) is None:
-            content[parent] = {}
-        content = content[parent]
-        if not isinstance(content, dict):
-            raise InputError(f"'{parent}' is a single value and has no settings inside it")
-    content[key[-1]] = value
-
-
 def points(scenario: Scenario) -> list[Point]:
+    """Return a point for each combination of the sweep's values. The last key changes fastest."""
     if not scenario.sweep:
-        return [Point({}, scenario)]
-    if (count := math.prod(map(len, scenario.sweep.values()))) > MAX_POINTS:
+        return [Point(values={}, scenario=scenario)]
+    count = math.prod(len(values) for values in scenario.sweep.values())
+    if count > MAX_POINTS:
         raise InputError(f"its {count:,} combinations are past the limit of {MAX_POINTS}")
     for dotted in scenario.sweep:
-        first, *rest = dotted.split(".")
-        if dotted not in SWEEPABLE and (first not in SWEEPABLE_WITHIN or not rest):
-            within = ", ".join(SWEEPABLE_WITHIN)
-            raise InputError(f"'{dotted}' can't be swept. Sweep {', '.join(SWEEPABLE)} or a key in {within}")
-        if first == "world" and rest[0] in varied(scenario):
-            raise InputError(f"'{dotted}' is also listed under robustness, whose draws would replace it")
-        if first == "arms" and rest[0] not in scenario.arms:
-            raise InputError(f"there is no arm '{rest[0]}'")
-    found = [_point(scenario, values) for values in itertools.product(*scenario.sweep.values())]
-    if len({str(point.values) for point in found}) < len(found):
+        _check_sweepable(scenario, dotted)
+
+    combinations = itertools.product(*scenario.sweep.values())
+    found = [_point(scenario, values) for values in combinations]
+    distinct = {str(point.values) for point in found}
+    if len(distinct) < len(found):
         raise InputError("a value is given twice")
-    for key in scenario.sweep:
+    for dotted in scenario.sweep:
         # A column holds numbers or text, never both.
-        for point in found if any(isinstance(it.values[key], str) for it in found) else ():
-            point.values[key] = str(point.values[key])
+        if any(isinstance(point.values[dotted], str) for point in found):
+            for point in found:
+                point.values[dotted] = str(point.values[dotted])
     return found
 
 
+def _check_sweepable(scenario: Scenario, dotted: str) -> None:
+    if dotted in SWEEPABLE:
+        return
+    heading, *inner = dotted.split(".")
+    if heading not in SWEEPABLE_WITHIN or not inner:
+        keys = ", ".join(SWEEPABLE)
+        headings = ", ".join(SWEEPABLE_WITHIN)
+        raise InputError(f"'{dotted}' can't be swept. Sweep {keys} or a key in {headings}")
+    name = inner[0]
+    if heading == "world" and name in varied(scenario):
+        raise InputError(f"'{dotted}' is also listed under robustness, whose draws would replace it")
+    if heading == "arms" and name not in scenario.arms:
+        raise InputError(f"there is no arm '{name}'")
+
+
 def _point(scenario: Scenario, values: tuple[Any, ...]) -> Point:
-    content: dict[str, Any] = scenario.model_dump(mode="json") | {"sweep": {}, "robustness": varied(scenario)}
+    """Build the scenario that has one value for each of the sweep's keys."""
+    content = scenario.model_dump(mode="json")
+    content["sweep"] = {}
+    content["robustness"] = varied(scenario)
     keys = [tuple(dotted.split(".")) for dotted in scenario.sweep]
     for key in keys:
         # Defaults that were filled in would outrank those of another agent or preset.
-        if key[-1] == "agent" or key[-2:] == ("settings", "size"):
-            policy = at(content, key[: -1 if key[-1] == "agent" else -2])
-            if isinstance(policy, dict) and "agent" in policy:
-                settings, config = policy["settings"], find_agent(policy["agent"]).Config
-                preset = _chosen(
-                    {"size": settings["size"]} if "size" in settings else {}, config().model_dump()
-                )
-                policy["settings"] = preset | _chosen(settings, config(**preset).model_dump(mode="json"))
+        if key[-1] == "agent":
+            _drop_default_settings(get_nested(content, key[:-1]))
+        elif key[-2:] == ("settings", "size"):
+            _drop_default_settings(get_nested(content, key[:-2]))
     for key, value in zip(keys, values, strict=True):
-        put(content, key, value)
-    made = Scenario.model_validate(content)
-    checked = made.model_dump(mode="json")
-    labels = (_label(at(checked, key)) for key in keys)
-    return Point(dict(zip(scenario.sweep, labels, strict=True)), made)
+        set_nested(content, key, value)
+
+    validated = Scenario.model_validate(content)
+    content = validated.model_dump(mode="json")
+    labels = {}
+    for key in keys:
+        labels[".".join(key)] = _label(get_nested(content, key))
+    return Point(values=labels, scenario=validated)
 
 
-def at(content: Any, key: tuple[str, ...]) -> Any:
-    return functools.reduce(
-        lambda group, name: group.get(name) if isinstance(group, dict) else None, key, content
-    )
+def _drop_default_settings(policy: Any) -> None:
+    """Leave an agent with only those settings that its preset would not have given it."""
+    if not isinstance(policy, dict) or "agent" not in policy:
+        return  # the key is wrong, which validation will say
+    settings = policy["settings"]
+    config_class = find_agent(policy["agent"]).Config
+    preset = {}
+    if "size" in settings:
+        preset = _without_defaults({"size": settings["size"]}, config_class().model_dump())
+    defaults = config_class(**preset).model_dump(mode="json")
+    policy["settings"] = preset | _without_defaults(settings, defaults)
 
 
-def _chosen(settings: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: _chosen(value, defaults[key]) if isinstance(value, dict) and defaults[key] else value
-        for key, value in settings.items()
-        if value != defaults[key]
-    }
+def _without_defaults(settings: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings that differ from their defaults, at any depth."""
+    chosen = {}
+    for name, value in settings.items():
+        default = defaults[name]
+        if value == default:
+            continue
+        if isinstance(value, dict) and default:
+            value = _without_defaults(value, default)
+        chosen[name] = value
+    return chosen
 
 
 def _label(value: Any) -> Any:
-    return value if type(value) in (int, float, str) else json.dumps(value)
+    """Return a swept value as it stands in a table's cell."""
+    if type(value) in (int, float, str):
+        return value
+    return json.dumps(value)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from simrec.events import DAY, Events, Log, enjoyed, join
+from simrec.events import DAY, Array, Events, Log, enjoyed, join
 from simrec.scenario.arms import Learner
 from simrec.service.traffic import deal
 from simrec.streams import Stream, generator
@@ -14,7 +14,10 @@ Reader = Callable[[float, float], Events]  # an arm's events from one time to be
 
 
 class Feed:
-    """A log that starts as the warm-up's and grows by one window for each training job."""
+    """A log that starts as the warm-up's and grows by one window for each training job.
+
+    `shares` names the arms that it draws on, each with its share of the listeners, and `logs` reads them.
+    """
 
     kept = ("log", "until", "rng", "counts")
 
@@ -26,8 +29,11 @@ class Feed:
         past: Events,
         world: World,
     ) -> None:
-        self.learner, self.logs, self.sources = learner, logs, list(shares)
-        self.log, self.until = Log(past), world.day * DAY
+        self.learner = learner
+        self.logs = logs
+        self.sources = list(shares)
+        self.log = Log(past)
+        self.until = world.day * DAY
         self.rng = generator(world.seed, Stream.LOG_THINNING)
         # A mix takes each listener from one log, since a listener has another timeline in each arm.
         lots = generator(world.seed, Stream.LOG_MIXING).random(world.capacity.listeners)
@@ -35,39 +41,64 @@ class Feed:
         self.counts = [0, 0]  # recommended plays taken in today, and the enjoyed ones among them
 
     def read(self, until: float) -> None:
+        """Take in the events from the end of the last window to before `until`."""
         if until <= self.until:
             return
-        events = self._matched(self._weighted(self._mixed(until)), until)
-        self.counts = [old + new for old, new in zip(self.counts, _amounts(events).values(), strict=True)]
+        events = self._mixed(until)
+        events = self._weighted(events)
+        events = self._matched(events, until)
+        self.counts[0] += _amount(events, by="size")
+        self.counts[1] += _amount(events, by="positives")
         self.log.extend(events)
         self.until = until
 
     def _mixed(self, until: float) -> Events:
-        parts = [self.logs[arm](self.until, until) for arm in self.sources]
-        if len(parts) == 1:
-            return parts[0]
-        events = join([part[self.source_of[part["listener"]] == number] for number, part in enumerate(parts)])
-        return events.take(np.argsort(events["time"], kind="stable"))
+        """Return the window's events in time order, each listener's from the log that is theirs."""
+        windows = [self.logs[arm](self.until, until) for arm in self.sources]
+        if len(windows) == 1:
+            return windows[0]
+        parts = []
+        for number, window in enumerate(windows):
+            belongs = self.source_of[window["listener"]] == number
+            parts.append(window[belongs])
+        events = join(parts)
+        order = np.argsort(events["time"], kind="stable")
+        return events.take(order)
 
     def _weighted(self, events: Events) -> Events:
-        """Inverse-propensity weights as chances of being kept, so that any agent can train on them."""
-        cap, propensity = self.learner.remedies.inverse_propensity, events["propensity"]
+        """Apply inverse-propensity weights as chances of being kept, so that any agent can train on them."""
+        cap = self.learner.remedies.inverse_propensity
+        propensity = events["propensity"]
         if not cap or np.isnan(propensity).all():
             return events
-        chance = np.minimum(np.nanmax(propensity) / propensity, cap) / cap
-        return events[~(self.rng.random(len(events)) > chance)]
+        weight = np.nanmax(propensity) / propensity
+        chance = np.minimum(weight, cap) / cap
+        # A play with no propensity has a chance of NaN, and so is never dropped.
+        dropped = self.rng.random(len(events)) > chance
+        return events[~dropped]
 
     def _matched(self, events: Events, until: float) -> Events:
-        if not (match := self.learner.match):
+        """Drop recommended plays at random, until no more are left than the matched arm logged."""
+        match = self.learner.match
+        if not match:
             return events
-        wanted, have = _amounts(self.logs[match.arm](self.until, until))[match.by], _amounts(events)[match.by]
-        if have <= wanted:
+        theirs = self.logs[match.arm](self.until, until)
+        wanted = _amount(theirs, by=match.by)
+        if _amount(events, by=match.by) <= wanted:
             return events
-        served = self.rng.permutation(np.flatnonzero(~events["organic"]))
-        counted = np.ones(len(served)) if match.by == "size" else enjoyed(events)[served]
-        return np.delete(events, served[np.cumsum(counted) > wanted])
+        recommended = np.flatnonzero(~events["organic"])
+        shuffled = self.rng.permutation(recommended)
+        running_total = np.cumsum(_counted(events, by=match.by)[shuffled])
+        return np.delete(events, shuffled[running_total > wanted])
 
 
-def _amounts(events: Events) -> dict[str, int]:
-    served = ~events["organic"]
-    return {"size": int(served.sum()), "positives": int((served & enjoyed(events)).sum())}
+def _counted(events: Events, by: str) -> Array:
+    """Mark the recommended plays if `by` is "size", and only the enjoyed ones if it is "positives"."""
+    recommended = ~events["organic"]
+    if by == "size":
+        return recommended
+    return recommended & enjoyed(events)
+
+
+def _amount(events: Events, by: str) -> int:
+    return int(_counted(events, by).sum())

@@ -7,7 +7,7 @@ publishing, from that job's events, and one copy of the model does the work of a
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
 import simpy
@@ -22,7 +22,15 @@ from simrec.service.remedies import Remedied
 from simrec.streams import Stream, generator
 from simrec.world.world import World
 
-Window = dict[str, Any]
+
+class Window(TypedDict):
+    """What a training job was given at its start. It is a plain dict, so that a checkpoint can hold it."""
+
+    since: float  # the time of the first event that is new to it
+    until: float
+    tracks: int  # released so far
+    refresh_teacher: bool
+    ready: NotRequired[float]  # when its weights are published
 
 
 class Trainer:
@@ -51,27 +59,41 @@ class Trainer:
         world: World,
         timeline: Sequence[Happening],
     ) -> None:
-        self.agent, self.config, self.feeds, self.world = agent, config, feeds, world
-        self.outages = [(it.day * DAY, it.day * DAY + it.outage) for it in timeline]
-        self.rng, now = generator(world.seed, Stream.TRAINING_JITTER), world.day * DAY
-        self.next_job, self.next_teacher = now + config.train_every, now + config.teacher_every
-        self.version, self.seen_until, self.teacher_due = 1, -math.inf, True
+        self.agent = agent
+        self.config = config
+        self.feeds = feeds
+        self.world = world
+        self.timeline = timeline
+        self.rng = generator(world.seed, Stream.TRAINING_JITTER)
+
+        now = world.day * DAY
+        self.next_job = now + config.train_every
+        self.next_teacher = now + config.teacher_every
+        self.teacher_due = True
+        self.seen_until = -math.inf
+        self.version = 1  # how many times weights have been published
         self.delays: list[Array] = []  # from each event to the first weights trained on it, in seconds
-        self.jobs: list[Window] = []
-        self.warm_start = replace(self._training(self._close_window(now)), days=None)
+        self.jobs: list[Window] = []  # started, and not yet published
+
+        warm_up = self._close_window(now)
+        self.warm_start = replace(self._training(warm_up), days=None)
 
     def start(self, clock: simpy.Environment) -> None:
+        """Put the pipeline's processes on a clock, with the jobs that are under way."""
         for job in self.jobs:
-            clock.process(self._train(clock, job))
+            clock.process(self._publish(clock, job))
         clock.process(self._refresh_teacher(clock))
-        clock.process(self._attribute(clock))
+        clock.process(self._start_jobs(clock))
 
     def diagnostics(self) -> dict[str, float]:
-        """The day's delays and amounts of training data."""
+        """Return the delays, in minutes, and the amounts of training data since the last call."""
         delays = np.concatenate([np.zeros(0, np.float32), *self.delays])
+        median = p99 = math.nan
+        if len(delays):
+            median, p99 = np.quantile(delays, [0.5, 0.99]) / MINUTE
         plays, positives = self.feeds[0].counts
-        median, p99 = np.quantile(delays, [0.5, 0.99]) / MINUTE if len(delays) else (math.nan, math.nan)
-        self.delays, self.feeds[0].counts = [], [0, 0]
+        self.delays = []
+        self.feeds[0].counts = [0, 0]
         return {
             "delay_median": median,
             "delay_p99": p99,
@@ -80,51 +102,89 @@ class Trainer:
         }
 
     def _close_window(self, now: float) -> Window:
+        """Take in the events whose feedback has had time to arrive, and return the job for them."""
         until = now - self.config.attribution
-        job = {"since": self.seen_until, "until": until, "tracks": len(self.world.catalogue)}
-        job["refresh"], self.seen_until, self.teacher_due = self.teacher_due, until, False
+        job = Window(
+            since=self.seen_until,
+            until=until,
+            tracks=len(self.world.catalogue),
+            refresh_teacher=self.teacher_due,
+        )
+        self.seen_until = until
+        self.teacher_due = False
         for feed in self.feeds:
             feed.read(until)
         return job
 
     def _training(self, job: Window) -> Training:
-        since, until, catalogue = job["since"], job["until"], self.world.catalogue.first(job["tracks"])
-        oldest = max(until - self.config.replay, -math.inf if self.agent.needs_replay else since)
-        training = None
-        for feed in reversed(self.feeds):
-            events, new = feed.log.between(oldest, until), len(feed.log.between(max(since, oldest), until))
-            training = Training(
-                events, new, catalogue, until, (until - since) / DAY, job["refresh"], training
-            )
-            feed.log.forget(oldest if self.agent.needs_replay else until)
-        assert training is not None
+        """Return what the agent is given for a job."""
+        training = self._training_from(self.feeds[0], job)
+        if len(self.feeds) > 1:
+            teacher = self._training_from(self.feeds[1], job)
+            training = replace(training, teacher=teacher)
         return training
+
+    def _training_from(self, feed: Feed, job: Window) -> Training:
+        """Return one feed's events for a job. The feed then forgets what no later job will need."""
+        since = job["since"]
+        until = job["until"]
+        oldest = until - self.config.replay
+        first_new = max(oldest, since)
+        new_events = feed.log.between(first_new, until)
+        if self.agent.needs_replay:
+            events = feed.log.between(oldest, until)
+            feed.log.forget(oldest)
+        else:
+            events = new_events
+            feed.log.forget(until)
+        return Training(
+            events=events,
+            new=len(new_events),
+            catalogue=self.world.catalogue.first(job["tracks"]),
+            time=until,
+            days=(until - since) / DAY,
+            refresh_teacher=job["refresh_teacher"],
+        )
 
     def _refresh_teacher(self, clock: simpy.Environment) -> Process:
         while True:
             yield clock.timeout(self.next_teacher - clock.now)
-            self.teacher_due, self.next_teacher = True, clock.now + self.config.teacher_every
+            self.teacher_due = True
+            self.next_teacher = clock.now + self.config.teacher_every
 
-    def _attribute(self, clock: simpy.Environment) -> Process:
+    def _start_jobs(self, clock: simpy.Environment) -> Process:
         while True:
             yield clock.timeout(self.next_job - clock.now)
             # Lets releases and a teacher refresh that fall on the same moment go first.
             yield clock.timeout(0)
             self.next_job += self.config.train_every
-            spread = math.exp(self.config.training_jitter * self.rng.standard_normal())
-            if not any(start <= clock.now < end for start, end in self.outages):
-                # Jobs overlap like stages of a pipeline, but are published in order.
-                ready = max(
-                    [clock.now + round(self.config.training_time * spread), *(j["ready"] for j in self.jobs)]
-                )
-                self.jobs.append(self._close_window(clock.now) | {"ready": ready})
-                clock.process(self._train(clock, self.jobs[-1]))
+            # Drawn in an outage too, so that later jobs take as long as in an arm without one.
+            jitter = math.exp(self.config.training_jitter * self.rng.standard_normal())
+            if self._is_outage(clock.now):
+                continue
+            ready = clock.now + round(self.config.training_time * jitter)
+            # Jobs overlap like stages of a pipeline, but are published in order.
+            for earlier in self.jobs:
+                ready = max(ready, earlier["ready"])
+            job = self._close_window(clock.now)
+            job["ready"] = ready
+            self.jobs.append(job)
+            clock.process(self._publish(clock, job))
 
-    def _train(self, clock: simpy.Environment, job: Window) -> Process:
+    def _is_outage(self, now: float) -> bool:
+        for happening in self.timeline:
+            start = happening.day * DAY
+            if start <= now < start + happening.outage:
+                return True
+        return False
+
+    def _publish(self, clock: simpy.Environment, job: Window) -> Process:
         yield clock.timeout(job["ready"] - clock.now)
         self.jobs.remove(job)
-        if clock.now < self.world.last_day * DAY:
-            training = self._training(job)
-            self.agent.learn(training)
-            self.version += 1
-            self.delays.append((clock.now - training.new_events["time"]).astype(np.float32))
+        if clock.now >= self.world.last_day * DAY:
+            return  # nobody would be served by these weights
+        training = self._training(job)
+        self.agent.learn(training)
+        self.version += 1
+        delays = clock.now - training.new_events["time"]
+        self.delays.append(delays.astype(np.float32))

@@ -20,21 +20,31 @@ NOMINATED = 10  # fresh tracks nearest to that, among which Thompson sampling ch
 
 
 def needs_replay(agent: type[Agent], remedies: Remedies) -> bool:
-    """An inherited `replays` does not count, since a subclass may read more than its base."""
+    """Tell whether training jobs must carry old events as well as new ones.
+
+    An inherited `replays` does not count, since a subclass may read more than its base.
+    """
     return vars(agent).get("replays", True) or remedies.counts_plays
 
 
 def rerank(ranked: Array, slate: int, merit: Array, content: Array, diversity: float) -> Array:
-    """Greedy maximal marginal relevance: `merit` [batch, n] against likeness to the tracks already chosen."""
-    rows, picks = np.arange(len(ranked)), []
+    """Choose queues [batch, slate] from `ranked` [batch, n] by greedy maximal marginal relevance.
+
+    Each pick weighs a track's `merit` [batch, n] against its likeness to the tracks already chosen.
+    """
+    rows = np.arange(len(ranked))
     merit = np.where(ranked >= 0, (1 - diversity) * merit, -np.inf)
-    vectors, nearest = content[ranked], np.zeros(ranked.shape)
+    vectors = content[ranked]  # [batch, n, dimensions]
+    likeness = np.zeros(ranked.shape)  # to the nearest track already chosen
+    picks = []
     for _ in range(slate):
-        place = (merit - diversity * nearest).argmax(1)
-        picks.append(np.where(merit[rows, place] > -np.inf, ranked[rows, place], -1))
+        place = np.argmax(merit - diversity * likeness, axis=1)
+        any_left = merit[rows, place] > -np.inf
+        picks.append(np.where(any_left, ranked[rows, place], -1))
         merit[rows, place] = -np.inf
-        nearest = np.maximum(nearest, (vectors @ vectors[rows, place, :, None])[..., 0])
-    return np.stack(picks, 1)
+        cosines = vectors @ vectors[rows, place, :, None]
+        likeness = np.maximum(likeness, cosines[..., 0])
+    return np.stack(picks, axis=1)
 
 
 class Remedied(Agent):
@@ -44,50 +54,65 @@ class Remedied(Agent):
 
     def __init__(self, name: str, inner: Agent, remedies: Remedies) -> None:
         self.name = name
-        self.inner, self.config, self.setup = inner, remedies, inner.setup
+        self.inner = inner
+        self.config = remedies
+        self.setup = inner.setup
         self.rng = generator(inner.setup.seed, Stream.REMEDIES)
-        self.history = max(inner.history, TASTE_EVENTS if remedies.fresh_slot else 0)
+        self.history = inner.history
+        if remedies.fresh_slot:
+            self.history = max(inner.history, TASTE_EVENTS)
         self.needs_replay = needs_replay(type(inner), remedies)
         self.plays: Array = np.zeros(inner.setup.capacity.tracks)
-        self.successes: Array = self.plays
+        self.successes: Array = np.zeros(inner.setup.capacity.tracks)  # the enjoyed ones among `plays`
         self._propensity: Array | float = np.nan
 
     def learn(self, training: Training) -> None:
-        with self._blamed():
+        with self._naming_the_agent():
             self.inner.learn(training)
         self.count(training)
 
     def count(self, training: Training) -> None:
-        """Each track's recommended plays in the last week of the agent's own training data."""
-        if self.config.counts_plays:
-            events = training.events
-            served = events[(events["time"] >= training.time - MEMORY) & ~events["organic"]]
-            self.plays = np.bincount(served["track"], minlength=len(self.plays))
-            self.successes = np.bincount(served["track"], enjoyed(served), len(self.plays))
+        """Count each track's recommended plays in the last week of the agent's own training data."""
+        if not self.config.counts_plays:
+            return
+        events = training.events
+        is_recent = events["time"] >= training.time - MEMORY
+        served = events[is_recent & ~events["organic"]]
+        tracks = len(self.plays)
+        self.plays = np.bincount(served["track"], minlength=tracks)
+        self.successes = np.bincount(served["track"], weights=enjoyed(served), minlength=tracks)
 
     def serve(self, requests: Requests) -> Array:
-        config, reranks = self.config, self.config.diversity or self.config.exposure_penalty
-        asked = replace(self._own(requests), slate=requests.slate * (DEPTH if reranks else 1))
-        with self._blamed():
+        config = self.config
+        reranks = config.diversity or config.exposure_penalty
+        asked = self._with_own_history(requests)
+        if reranks:
+            asked = replace(asked, slate=DEPTH * requests.slate)
+        with self._naming_the_agent():
             queues = check_queues(self.inner.serve(asked), asked)
-            check_notes(propensity := self.inner.propensity(asked), self.inner.stages(), asked)
-        self._propensity = np.nan if reranks or config.fresh_slot else propensity
+            self._propensity = self.inner.propensity(asked)
+            check_notes(self._propensity, self.inner.stages(), asked)
         if reranks:
             queues = self._reranked(requests, queues)
+            self._propensity = np.nan
         if config.fresh_slot:
             queues = self._with_fresh(requests, queues)
-        return self._explored(requests, queues) if config.explore else queues
+            self._propensity = np.nan
+        if config.explore:
+            queues, self._propensity = self._explored(requests, queues)
+        return queues
 
     def propensity(self, requests: Requests) -> Array | float:
         return self._propensity
 
     def score(self, requests: Requests, candidates: Array) -> Array | None:
-        with self._blamed():
-            scores = self.inner.score(self._own(requests), candidates)
-            if scores is not None and (np.shape(scores) != candidates.shape or np.isnan(scores).any()):
-                raise AgentError(
-                    f"its `score` should give numbers of shape {candidates.shape}, none of them NaN"
-                )
+        with self._naming_the_agent():
+            scores = self.inner.score(self._with_own_history(requests), candidates)
+            if scores is None:
+                return None
+            shape = candidates.shape
+            if np.shape(scores) != shape or np.isnan(scores).any():
+                raise AgentError(f"its `score` should give numbers of shape {shape}, none of them NaN")
         return scores
 
     def stages(self) -> dict[str, Array]:
@@ -97,44 +122,75 @@ class Remedied(Agent):
         return self.inner.diagnostics()
 
     @contextmanager
-    def _blamed(self) -> Iterator[None]:
+    def _naming_the_agent(self) -> Iterator[None]:
         try:
             yield
         except AgentError as error:
             raise AgentError(f"agent {self.name}: {error}") from None
 
-    def _own(self, requests: Requests) -> Requests:
-        return replace(requests, history=requests.history[:, self.history - self.inner.history :])
+    def _with_own_history(self, requests: Requests) -> Requests:
+        """Cut the histories to the length that the inner agent asked for."""
+        extra = self.history - self.inner.history
+        return replace(requests, history=requests.history[:, extra:])
 
     def _reranked(self, requests: Requests, ranked: Array) -> Array:
-        exposure = np.log1p(self.plays[ranked]) / np.log1p(max(self.plays.max(), 1))
+        """Apply `diversity` and `exposure_penalty` to the agent's best tracks [batch, n]."""
+        most_plays = max(self.plays.max(), 1)
+        exposure = np.log1p(self.plays[ranked]) / np.log1p(most_plays)
+        own_order = np.linspace(1, 0, ranked.shape[1])
         weight = self.config.exposure_penalty
-        merit = (1 - weight) * np.linspace(1, 0, ranked.shape[1]) - weight * exposure
-        return rerank(ranked, requests.slate, merit, requests.catalogue.content, self.config.diversity)
+        return rerank(
+            ranked,
+            slate=requests.slate,
+            merit=(1 - weight) * own_order - weight * exposure,
+            content=requests.catalogue.content,
+            diversity=self.config.diversity,
+        )
 
     def _with_fresh(self, requests: Requests, queues: Array) -> Array:
-        catalogue, history = requests.catalogue, requests.history[:, -TASTE_EVENTS:]
-        fresh = np.flatnonzero(catalogue.released > requests.time.min() - FRESH_AGE)
-        slots = self.rng.random(queues.shape) < self.config.fresh_slot
-        cosines = catalogue.content[history["track"]] @ catalogue.content[fresh].T
-        # The small random part orders them for a listener who has enjoyed nothing yet.
-        fit = cosines.max(1, where=enjoyed(history)[..., None], initial=-1)
-        fit = fit + 1e-4 * self.rng.random(fit.shape)
-        unqueued = replace(requests, recent=np.hstack([requests.recent, queues]).astype(np.int32))
-        nominated = unqueued.best(fit, np.broadcast_to(fresh, fit.shape), NOMINATED)
+        """Give some places to fresh tracks, in the order of a Thompson sample of how well each goes down."""
+        is_slot = self.rng.random(queues.shape) < self.config.fresh_slot
+        nominated = self._nominate_fresh(requests, queues)
         successes = self.successes[nominated]
-        chances = self.rng.beta(1 + successes, 1 + self.plays[nominated] - successes)
-        chosen = np.take_along_axis(requests.best(chances, nominated), (slots.cumsum(1) - 1).clip(0), 1)
-        return np.where(slots & (chosen >= 0), chosen, queues)
+        failures = self.plays[nominated] - successes
+        sampled_rates = self.rng.beta(1 + successes, 1 + failures)
+        winners = requests.best(sampled_rates, nominated)
+        # A queue's first slot takes the first winner, and so on, so no track comes twice.
+        slot_number = np.maximum(is_slot.cumsum(axis=1) - 1, 0)
+        chosen = np.take_along_axis(winners, slot_number, axis=1)
+        return np.where(is_slot & (chosen >= 0), chosen, queues)
 
-    def _explored(self, requests: Requests, queues: Array) -> Array:
-        """Places are drawn independently, so every allowed track has a known chance in every place."""
-        offered, choices, share = requests.offered(), requests.choices()[:, None], self.config.explore
+    def _nominate_fresh(self, requests: Requests, queues: Array) -> Array:
+        """Return the fresh tracks [batch, NOMINATED] nearest to any that each listener has enjoyed.
+
+        Tracks that are already in the listener's queue are left out.
+        """
+        catalogue = requests.catalogue
+        history = requests.history[:, -TASTE_EVENTS:]
+        fresh = np.flatnonzero(catalogue.released > requests.time.min() - FRESH_AGE)
+        cosines = catalogue.content[history["track"]] @ catalogue.content[fresh].T  # [batch, events, fresh]
+        fit = cosines.max(axis=1, where=enjoyed(history)[..., None], initial=-1)
+        # The small random part orders them for a listener who has enjoyed nothing yet.
+        fit = fit + 1e-4 * self.rng.random(fit.shape)
+        barred = np.hstack([requests.recent, queues]).astype(np.int32)
+        return replace(requests, recent=barred).best(fit, fresh, NOMINATED)
+
+    def _explored(self, requests: Requests, queues: Array) -> tuple[Array, Array]:
+        """Give some places to random tracks. Returns the queues and their propensities [batch, slate].
+
+        Places are drawn independently, so every allowed track has a known chance in every place.
+        """
+        share = self.config.explore
+        offered = requests.offered()
+        choices = requests.choices()[:, None]
+        explores = self.rng.random(queues.shape) < share
+        rows, places = np.nonzero(explores & (queues >= 0) & (choices > 0))
         explored = queues.copy()
-        rows, places = np.nonzero((self.rng.random(queues.shape) < share) & (queues >= 0) & (choices > 0))
         while len(rows):
-            explored[rows, places] = drawn = self.rng.choice(offered, len(rows))
-            again = (requests.recent[rows] == drawn[:, None]).any(1)
-            rows, places = rows[again], places[again]
-        self._propensity = (1 - share) * (explored == queues) + share / np.maximum(choices, 1)
-        return explored
+            drawn = self.rng.choice(offered, len(rows))
+            explored[rows, places] = drawn
+            is_recent = (requests.recent[rows] == drawn[:, None]).any(axis=1)
+            rows = rows[is_recent]
+            places = places[is_recent]
+        propensity = (1 - share) * (explored == queues) + share / np.maximum(choices, 1)
+        return explored, propensity

@@ -9,32 +9,44 @@ from simrec.world.world import World
 
 
 def deal(lots: Array, shares: Array) -> Array:
-    """The number of the share into which each lot, from 0 to 1, falls."""
-    return np.searchsorted(np.cumsum(shares)[:-1] / shares.sum(), lots, "right")
+    """Return the number of the share into which each lot, a random number from 0 to 1, falls."""
+    boundaries = np.cumsum(shares)[:-1] / shares.sum()
+    return np.searchsorted(boundaries, lots, side="right")
 
 
 class Traffic:
-    """Each listener and track draws one lot for good. Shares move at midnight."""
+    """Assigns each listener and each track to one of an arm's agents, by a random number that it keeps.
+
+    So when a share grows, listeners move over in a fixed order. Shares change at midnight.
+    """
 
     def __init__(self, arm: Solo | Split, world: World) -> None:
         self.split = arm if isinstance(arm, Split) else None
-        self.listeners = generator(world.seed, Stream.LISTENER_TRAFFIC).random(world.capacity.listeners)
-        self.tracks = generator(world.seed, Stream.TRACK_TRAFFIC).random(world.capacity.tracks)
+        self.listener_lots = generator(world.seed, Stream.LISTENER_TRAFFIC).random(world.capacity.listeners)
+        self.track_lots = generator(world.seed, Stream.TRACK_TRAFFIC).random(world.capacity.tracks)
 
     def assigned(self, day: int, who: Array | slice = slice(None)) -> Array:
-        """The number of each listener's agent."""
-        return deal(self.listeners[who], self.split.shares(day) if self.split else np.ones(1))
+        """Return the number of the agent that serves each of `who` on a day: [len(who)]."""
+        shares = np.ones(1)
+        if self.split:
+            shares = self.split.shares(day)
+        return deal(self.listener_lots[who], shares)
 
     def withheld(self, agent: int, day: int, tracks: int) -> Array | None:
+        """Return which tracks are left to the other agents, [tracks], or None if the catalogue is shared."""
         if not self.split or self.split.data != "catalogue":
             return None
-        return deal(self.tracks[:tracks], self.split.shares(day)) != agent
+        owners = deal(self.track_lots[:tracks], self.split.shares(day))
+        return owners != agent
 
     def visible(self, agent: int, events: Events) -> Events:
-        """Those of the arm's own events that an agent may train on."""
+        """Return those of the arm's own events that an agent may train on."""
         if not self.split or self.split.data == "shared":
             return events
-        days, own = (events["time"] // DAY).astype(int), np.zeros(len(events), bool)
+        days = (events["time"] // DAY).astype(int)
+        own = np.zeros(len(events), bool)
         for day in np.unique(days):
-            own[days == day] = self.assigned(day, events["listener"][days == day]) == agent
+            that_day = days == day
+            listeners = events["listener"][that_day]
+            own[that_day] = self.assigned(day, listeners) == agent
         return events[own]
