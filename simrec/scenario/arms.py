@@ -115,6 +115,19 @@ class Match(Settings):
     """Whether recommended plays are counted, or only the enjoyed ones."""
 
 
+class StartsFrom(Settings):
+    """A trained agent in a finished run's folder."""
+
+    run: str
+    """The run folder."""
+    arm: str
+    """The arm that trained it."""
+    member: str | None = None
+    """Which of that arm's `agents`, if it has several."""
+    point: Count = Field(0, ge=0)
+    """Which combination of that run's sweep."""
+
+
 class Learner(Policy):
     """An agent, and what and when it learns."""
 
@@ -128,6 +141,8 @@ class Learner(Policy):
     """The same for its teacher model alone, if it has one."""
     match: Match | None = None
     """Drops recommended plays at random until it trains on no more than another arm logged."""
+    starts_from: StartsFrom | None = None
+    """A trained agent of a finished run, whose state takes the place of the warm start."""
 
     @field_validator("pipeline", mode="before")
     @classmethod

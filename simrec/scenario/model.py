@@ -55,6 +55,8 @@ class Scenario(Settings):
     """Seeds count up from this one."""
     threads: Count = Field(1, ge=1, le=1024)
     """Threads per job. Sums depend on it in their last digits, so it belongs to the scenario."""
+    keep_agents: Count = Field(1, ge=0, le=MAX_SEEDS)
+    """Number of seeds, from the first, whose trained agents are kept in the run folder."""
     primary: Primary = Primary()
     world: WorldConfig = WorldConfig()
     service: Service = Service()

@@ -12,7 +12,7 @@ from simrec.errors import InputError, nearest
 from simrec.scenario.analysis import Contrast, Figure, Side
 from simrec.scenario.error_messages import Places, explain
 from simrec.scenario.model import FORMAT, Scenario
-from simrec.scenario.nested_keys import set_nested
+from simrec.scenario.nested_keys import get_nested, set_nested
 from simrec.scenario.sweeps import points
 from simrec.storage.yaml_file import Key, dump_yaml, read_yaml
 
@@ -33,7 +33,7 @@ def read_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
     for dotted, value in (overrides or {}).items():
         key = _override(content, dotted, copy.deepcopy(value))
         places = _place_override(places, key)
-        _resolve_world_paths(content, Path())
+        _resolve_paths(content, Path())
     _include_world(content, places)
     try:
         scenario = Scenario.model_validate(content)
@@ -74,7 +74,7 @@ def _load(source: ScenarioSource) -> tuple[dict[str, Any], Places]:
         folder = path.parent
     else:
         content = copy.deepcopy(dict(source))
-    _resolve_world_paths(content, folder)
+    _resolve_paths(content, folder)
     return content, places
 
 
@@ -125,8 +125,27 @@ def _place_override(places: Places, key: Key) -> Places:
     return updated
 
 
+def _resolve_paths(content: dict[str, Any], folder: Path) -> None:
+    """Make a scenario's paths absolute, from the folder where they were typed."""
+    _resolve_world_paths(content, folder)
+    for arm in _groups_under(content, "arms"):
+        for member in [arm, *_groups_under(arm, "agents")]:
+            run = get_nested(member, ("starts_from", "run"))
+            if run:
+                path = folder / str(run)
+                member["starts_from"]["run"] = str(path.resolve())
+
+
+def _groups_under(content: dict[str, Any], heading: str) -> list[dict[str, Any]]:
+    """Return the groups of settings under a heading. Anything else there is left for validation to refuse."""
+    entries = content.get(heading)
+    if not isinstance(entries, dict):
+        return []
+    return [entry for entry in entries.values() if isinstance(entry, dict)]
+
+
 def _resolve_world_paths(content: dict[str, Any], folder: Path) -> None:
-    """Spell `world: FILE` out, and make the world's paths absolute from the folder where they were typed."""
+    """Spell `world: FILE` out, and make the world's paths absolute."""
     world = content.get("world")
     if isinstance(world, str | Path):
         world = {"file": world}

@@ -160,3 +160,15 @@ def test_no_scenario_or_data_file_can_run_code(tmp_path):
         with pytest.raises(InputError):
             read(tmp_path, f"world: {world}\narms: {{a: {{agent: random}}}}")
     assert not marker.exists()
+
+
+def test_the_run_that_an_agent_starts_from_is_found_beside_the_scenario_file(tmp_path):
+    path = tmp_path / "study.yaml"
+    path.write_text(
+        "arms:\n"
+        "  one: {agent: als, starts_from: {run: first, arm: als}}\n"
+        "  two: {agents: {a: {agent: als, starts_from: {run: second, arm: als}}, b: {agent: radio}}}\n"
+    )
+    arms = read_scenario(path).arms
+    assert arms["one"].starts_from.run == str(tmp_path.resolve() / "first")
+    assert arms["two"].agents["a"].starts_from.run == str(tmp_path.resolve() / "second")

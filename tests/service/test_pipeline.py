@@ -84,6 +84,8 @@ def test_jobs_that_overlap_are_published_in_order_across_midnight(tiny):
         (lambda requests: np.zeros((len(requests), 3), int), "shape"),
         (lambda requests: np.full((len(requests), 10), len(requests.catalogue)), "released"),
         (lambda requests: requests.best(np.full((len(requests), len(requests.catalogue)), np.nan)), "NaN"),
+        (lambda requests: requests.first(np.tile(np.arange(99), (len(requests), 1)))[:, [0] * 10], "repeats"),
+        (lambda requests: requests.recent[:, -10:], "requests.recent"),
     ],
 )
 def test_a_broken_queue_is_the_agents_error(tiny, serve, cause):
