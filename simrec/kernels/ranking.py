@@ -1,16 +1,16 @@
 """The repeat filter and the choice of the best tracks, shared by every agent through `Requests`."""
 
-import numba
 import numpy as np
 
 from simrec.errors import AgentError
 from simrec.events import Array
+from simrec.kernels.compiled import entry, inlined
 
 LOWEST = np.finfo(np.float32).min
 NOTHING = np.iinfo(np.int64).max  # a key that sorts last, and whose lower half reads -1
 
 
-@numba.njit(cache=True, nogil=True)
+@entry(allocates=True)
 def allowed(candidates: Array, recent: Array, tracks: int) -> Array:
     result = np.zeros(candidates.shape, np.bool_)
     # Holds the number of the last row that used each track. Zeroed pages cost nothing until touched.
@@ -24,7 +24,7 @@ def allowed(candidates: Array, recent: Array, tracks: int) -> Array:
     return result
 
 
-@numba.njit(cache=True, nogil=True)
+@inlined(allocates=True)
 def _floor(scores: Array, count: int) -> np.float32:
     """A score that `count` of them reach, and seldom many more. It is one of the tops of some groups."""
     groups = max(2 * count, 32)
@@ -38,7 +38,7 @@ def _floor(scores: Array, count: int) -> np.float32:
     return max(np.partition(tops, groups - count)[groups - count], LOWEST)
 
 
-@numba.njit(cache=True, nogil=True)
+@entry(allocates=True)
 def _contenders(scores: Array, count: int) -> Array:
     """Keys that sort by falling score and then by column, for all that might be among a row's best."""
     keys, sizes = (
