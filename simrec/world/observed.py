@@ -22,10 +22,12 @@ class Observed:
     duration: Array  # NaN where the log does not say
     interests: Array  # [listeners, INTERESTS, STYLE]
     friends: Array  # [pairs, 2]; empty if the log has none
+    original_id: Array | None = None  # [tracks] of text: what the log called each track
 
     def save(self, path: Path) -> None:
+        arrays = {name: array for name, array in vars(self).items() if array is not None}
         with path.open("wb") as file:
-            np.savez_compressed(file, format=FORMAT, **vars(self))
+            np.savez_compressed(file, allow_pickle=False, format=FORMAT, **arrays)
 
 
 def read_observed(path: str | Path) -> Observed:

@@ -72,6 +72,17 @@ class World:
         """Drawn on first use, since that is slow, and a world that is about to be loaded has no need to."""
         return draw_friends(self.config, self.seed, self.main_genre, self.observed)
 
+    def track_table(self) -> dict[str, Array]:
+        """Return the columns of `Study.tracks`: public and hidden facts, with a row per released track."""
+        tracks = self.music.released
+        columns = {"track": np.arange(len(tracks), dtype=np.int32)}
+        for name in ("artist", "genre", "duration", "released", "quality", "fame"):
+            columns[name] = tracks[name].copy()
+        if self.observed and self.observed.original_id is not None:
+            columns["original_id"] = np.full(len(tracks), None)  # later releases are not in the log
+            columns["original_id"][: len(self.observed.original_id)] = self.observed.original_id
+        return columns
+
     def take_luck(self, number: int) -> None:
         """From now on the same people, with the same tastes, meet this one of their possible lucks."""
         self.parameters["luck"] = np.random.SeedSequence(self.seed).generate_state(number + 1, np.uint64)[-1]
