@@ -12,7 +12,9 @@ from threadpoolctl import ThreadpoolController
 from simrec import AgentError, Array, Count, Setup, Training
 
 from ..shared.budget import Budget
-from .matrix import MatrixAgent, MatrixConfig
+from .matrix import MatrixAgent, MatrixConfig, tracks_with_weight
+
+STARTING_NOISE = 0.01  # standard deviation of a new track's vector
 
 
 class ALSConfig(MatrixConfig):
@@ -29,19 +31,25 @@ class ALSConfig(MatrixConfig):
 
 
 def _ridge(inputs: Array, targets: Array) -> Array:
-    """Least squares with a penalty of 1, through the smaller of the two products of `inputs` with itself."""
-    wide = len(inputs) < inputs.shape[1]
-    product = blas.ssyrk(1, inputs.T, trans=wide, lower=True)
-    product.T.flat[:: len(product) + 1] += 1
-    _, solved, failed = lapack.sposv(
-        product, targets if wide else targets @ inputs, lower=True, overwrite_a=True
-    )
+    """Solve least squares with a penalty of 1, for `inputs` [n, factors] and `targets` [n].
+
+    It goes through the smaller of the two products of `inputs` with itself.
+    """
+    is_wide = len(inputs) < inputs.shape[1]
+    product = blas.ssyrk(1, inputs.T, trans=is_wide, lower=True)
+    product.T.flat[:: len(product) + 1] += 1  # the diagonal
+    right_side = targets if is_wide else targets @ inputs
+    _, solution, failed = lapack.sposv(product, right_side, lower=True, overwrite_a=True)
     if failed:
         raise AgentError("a listener's equations have no one solution. Lower its confidence")
-    return solved @ inputs if wide else solved
+    if is_wide:
+        return solution @ inputs
+    return solution
 
 
 class ALS(MatrixAgent):
+    """Learns a vector for each track, and fits the listener's vector to their history at each request."""
+
     Config = ALSConfig
     config: ALSConfig
     kept = (*MatrixAgent.KEPT, "budget", "listeners", "known", "tracks")
@@ -52,56 +60,90 @@ class ALS(MatrixAgent):
         self.budget = Budget(setup, config.warm_start, config.per_day)
         self.pools = ThreadpoolController()
         self.listeners = np.zeros((setup.capacity.listeners, config.factors), np.float32)
-        # Only tracks that someone has enjoyed have a vector. In a large catalogue they are few.
-        self.known, self.tracks = np.zeros(0, int), np.zeros((0, config.factors), np.float32)
+        self.known = np.zeros(0, int)  # the tracks that have a vector
+        self.tracks = np.zeros((0, config.factors), np.float32)  # [known, factors]
         self.restored()
 
     def restored(self) -> None:
-        """In the basis of `whitened`, the part of the normal equations that all listeners share is I."""
-        spreads, axes = np.linalg.eigh((self.tracks.T @ self.tracks).astype(float))
-        scaled = axes / np.sqrt(spreads.clip(0) + self.config.regularization)
-        self.whitened = self.tracks @ scaled.astype(np.float32)
+        """Work out `whitened`: the tracks' vectors in a basis that makes fitting a listener cheap.
+
+        In that basis, the part of the normal equations that all listeners share is the identity.
+        """
+        gram = self.tracks.T @ self.tracks
+        spreads, axes = np.linalg.eigh(gram.astype(float))
+        basis = axes / np.sqrt(spreads.clip(min=0) + self.config.regularization)
+        self.whitened = self.tracks @ basis.astype(np.float32)
 
     def learn(self, training: Training) -> None:
         super().learn(training)
         self.budget.earn(training)
-        # However small the budget, a model with no sweep at all would be `popular` under another name.
-        if len(training.events) and (sweeps := self.budget.spend() or int(not len(self.known))):
+        if not len(training.events):
+            return
+        sweeps = self.budget.spend()
+        if not len(self.known):
+            # However small the budget, a model with no sweep at all would be `popular` under another name.
+            sweeps = max(sweeps, 1)
+        if sweeps:
             self._fit(self._confidence(self.matrix(training)), sweeps)
 
-    def _fit(self, matrix: sparse.csr_matrix, sweeps: int) -> None:
-        config, known = self.config, np.flatnonzero(matrix.getnnz(0))
+    def _fit(self, confidence: sparse.csr_array, sweeps: int) -> None:
+        known = tracks_with_weight(confidence)
         if not len(known):
             return
-        # All-zero vectors are a fixed point of ALS, so tracks without one start from noise.
-        tracks, old = np.empty((len(known), config.factors), np.float32), np.isin(known, self.known)
-        tracks[~old] = 0.01 * self.rng.standard_normal(((~old).sum(), config.factors), np.float32)
-        tracks[old] = self.tracks[self.known.searchsorted(known[old])]
         # implicit runs its own threads, and asks that BLAS run none beneath them.
         with self.pools.limit(limits=1, user_api="blas"):
             model = AlternatingLeastSquares(
-                config.factors, config.regularization, iterations=sweeps, num_threads=self.setup.threads
+                factors=self.config.factors,
+                regularization=self.config.regularization,
+                iterations=sweeps,
+                num_threads=self.setup.threads,
             )
-            model.user_factors, model.item_factors = self.listeners, tracks
-            model.fit(matrix[:, known], show_progress=False)
-        self.known, self.listeners, self.tracks = known, model.user_factors, model.item_factors
+            model.user_factors = self.listeners
+            model.item_factors = self._starting_vectors(known)
+            # implicit warns about any class but `csr_matrix`. The conversion copies nothing.
+            model.fit(sparse.csr_matrix(confidence[:, known]), show_progress=False)
+        self.known = known
+        self.listeners = model.user_factors
+        self.tracks = model.item_factors
         self.restored()
 
-    def affinity(self, tastes: sparse.csr_matrix) -> Array:
-        """Each listener's vector solves the normal equations, which implicit builds one track at a time."""
-        rows, scores = self._confidence(tastes)[:, self.known], np.zeros(tastes.shape, np.float32)
-        listeners = np.zeros((len(scores), self.config.factors), np.float32)
-        confidence = rows.data.astype(np.float32)
-        roots = np.sqrt((confidence - 1).clip(1e-7))
-        with self.pools.limit(limits=1, user_api="blas"):  # threads only slow such small matrices down
-            for row, (start, end) in enumerate(pairwise(rows.indptr.tolist())):
-                if start < end:
-                    heard = self.whitened.take(rows.indices[start:end], 0)
-                    heard *= roots[start:end, None]
-                    listeners[row] = _ridge(heard, confidence[start:end] / roots[start:end])
+    def _starting_vectors(self, tracks: Array) -> Array:
+        """Return the present vector of each of `tracks`, or noise for a new one: [len(tracks), factors]."""
+        factors = self.config.factors
+        vectors = np.empty((len(tracks), factors), np.float32)
+        is_old = np.isin(tracks, self.known)
+        old_rows = self.known.searchsorted(tracks[is_old])
+        vectors[is_old] = self.tracks[old_rows]
+        # All-zero vectors are a fixed point of ALS.
+        new = np.count_nonzero(~is_old)
+        vectors[~is_old] = STARTING_NOISE * self.rng.standard_normal((new, factors), np.float32)
+        return vectors
+
+    def affinity(self, tastes: sparse.csr_array) -> Array:
+        listeners = self._fold_in(self._confidence(tastes)[:, self.known])
+        scores = np.zeros(tastes.shape, np.float32)
         scores[:, self.known] = listeners @ self.whitened.T
         return scores
 
-    def _confidence(self, matrix: sparse.csr_matrix) -> sparse.csr_matrix:
+    def _fold_in(self, rows: sparse.csr_array) -> Array:
+        """Return the whitened vector [rows, factors] that best fits each row of confidences [rows, known].
+
+        implicit solves the same normal equations, but more slowly, since it builds them a track at a time.
+        """
+        listeners = np.zeros((rows.shape[0], self.config.factors), np.float32)
+        confidence = rows.data.astype(np.float32)
+        roots = np.sqrt((confidence - 1).clip(min=1e-7))
+        targets = confidence / roots
+        with self.pools.limit(limits=1, user_api="blas"):  # threads only slow such small matrices down
+            for row, (start, end) in enumerate(pairwise(rows.indptr.tolist())):
+                if start == end:
+                    continue
+                heard = self.whitened.take(rows.indices[start:end], axis=0)
+                heard *= roots[start:end, None]
+                listeners[row] = _ridge(heard, targets[start:end])
+        return listeners
+
+    def _confidence(self, matrix: sparse.csr_array) -> sparse.csr_array:
+        """Turn weights into confidences, in place, and return the matrix."""
         matrix.data = 1 + self.config.confidence * matrix.data
         return matrix

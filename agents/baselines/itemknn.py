@@ -7,7 +7,9 @@ from scipy import sparse
 
 from simrec import Array, Count, Setup, Training
 
-from .matrix import MatrixAgent, MatrixConfig
+from .matrix import MatrixAgent, MatrixConfig, tracks_with_weight
+
+LEAST_LENGTH = 1e-9  # keeps an empty row or column from dividing by 0
 
 
 class ItemKNNConfig(MatrixConfig):
@@ -24,29 +26,43 @@ class ItemKNNConfig(MatrixConfig):
 
 
 class ItemKNN(MatrixAgent):
+    """Scores a track by its cosine with each track in the listener's history, over who enjoyed them."""
+
     Config = ItemKNNConfig
     config: ItemKNNConfig
-    kept = (*MatrixAgent.KEPT, "similarity")
+    kept = (*MatrixAgent.KEPT, "known", "similarity")
     cost = 15
 
     def __init__(self, config: ItemKNNConfig, setup: Setup) -> None:
         super().__init__(config, setup)
-        self.similarity = sparse.csr_matrix((setup.capacity.tracks,) * 2)
+        self.known = np.zeros(0, int)  # the tracks that have neighbours
+        self.similarity = sparse.csr_array((0, 0))  # [known, known]
 
     def learn(self, training: Training) -> None:
         super().learn(training)
         matrix = self.matrix(training)
         if not matrix.nnz:
             return
-        lengths = sparse.linalg.norm(matrix, axis=1)
-        scale = np.maximum(lengths / lengths[lengths > 0].mean(), 1e-9) ** -self.config.activity_discount
-        matrix = sparse.diags(scale) @ matrix
-        squares = sparse.linalg.norm(matrix, axis=0) ** 2 + self.config.shrinkage
-        model = ItemItemRecommender(self.config.neighbours, self.setup.threads)
-        model.fit(
-            sparse.csr_matrix(matrix @ sparse.diags(np.maximum(squares, 1e-9) ** -0.5)), show_progress=False
-        )
-        self.similarity = model.similarity
+        # implicit sets `neighbours` entries aside for every column, so the empty ones are left out.
+        self.known = tracks_with_weight(matrix)
+        matrix = self._normalised(matrix[:, self.known])
+        model = ItemItemRecommender(K=self.config.neighbours, num_threads=self.setup.threads)
+        # implicit warns about any class but `csr_matrix`. The conversion copies nothing.
+        model.fit(sparse.csr_matrix(matrix), show_progress=False)
+        self.similarity = sparse.csr_array(model.similarity)
 
-    def affinity(self, tastes: sparse.csr_matrix) -> Array:
-        return (tastes @ self.similarity).toarray()
+    def _normalised(self, matrix: sparse.csr_array) -> sparse.csr_array:
+        """Discount heavy listeners, then scale the columns so that their products are shrunk cosines."""
+        activity = sparse.linalg.norm(matrix, axis=1)
+        relative_activity = activity / activity[activity > 0].mean()
+        row_scale = np.maximum(relative_activity, LEAST_LENGTH) ** -self.config.activity_discount
+        matrix = sparse.diags_array(row_scale) @ matrix
+
+        squares = sparse.linalg.norm(matrix, axis=0) ** 2 + self.config.shrinkage
+        column_scale = np.maximum(squares, LEAST_LENGTH) ** -0.5
+        return sparse.csr_array(matrix @ sparse.diags_array(column_scale))
+
+    def affinity(self, tastes: sparse.csr_array) -> Array:
+        among_known = tastes[:, self.known] @ self.similarity
+        entries = (among_known.data, self.known[among_known.indices], among_known.indptr)
+        return sparse.csr_array(entries, shape=tastes.shape).toarray()

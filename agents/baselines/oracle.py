@@ -6,6 +6,8 @@ from simrec import Agent, AgentError, Array, Requests, Settings
 
 
 class Oracle(Agent):
+    """Serves the tracks that the listener would enjoy most right now."""
+
     kept = ()
     replays = False
     history = 0
@@ -17,6 +19,8 @@ class Oracle(Agent):
     def serve(self, requests: Requests) -> Array:
         if self.setup.truth is None:
             raise AgentError("it needs the hidden truth, which only a simulated world has")
-        return np.vstack(
-            [part.best(self.setup.truth.utility(part.listener)) for _, part in requests.batches()]
-        )
+        queues = []
+        for _, part in requests.batches():
+            utility = self.setup.truth.utility(part.listener)
+            queues.append(part.best(utility))
+        return np.vstack(queues)

@@ -7,13 +7,17 @@ from simrec import DAY, Agent, Array, Duration, Requests, Settings, Setup, Train
 
 from ..shared.signals import Popularity
 
+HALF_LIFE = 7 * DAY  # of a play, wherever a baseline counts popularity
+
 
 class PopularConfig(Settings):
-    half_life: Duration = Field(7 * DAY, gt=0)
+    half_life: Duration = Field(HALF_LIFE, gt=0)
     """Age at which a play counts half."""
 
 
 class Popular(Agent):
+    """Serves everybody the same chart, less what they have just played."""
+
     Config = PopularConfig
     kept = ("popularity", "chart")
     replays = False
@@ -24,9 +28,12 @@ class Popular(Agent):
         self.popularity = Popularity(setup.capacity.tracks, config.half_life)
 
     def learn(self, training: Training) -> None:
-        self.chart = np.argsort(-self.popularity.update(training), kind="stable")
+        counts = self.popularity.update(training)
+        self.chart = np.argsort(-counts, kind="stable")
 
     def serve(self, requests: Requests) -> Array:
-        top = requests.offered(self.chart)[: requests.slate + requests.recent.shape[1]]
+        # Enough that a full queue is left whichever of them are recent.
+        needed = requests.slate + requests.recent.shape[1]
+        top = requests.offered(self.chart)[:needed]
         candidates = np.tile(top, (len(requests), 1))
         return requests.first(candidates)

@@ -7,11 +7,13 @@ another by its artist, from its genre or from the whole catalogue, in proportion
 import numpy as np
 from pydantic import Field
 
-from simrec import DAY, Agent, Array, Catalogue, Requests, Settings, Setup, Training, enjoyed
+from simrec import Agent, Array, Catalogue, Requests, Settings, Setup, Training, enjoyed
 
 from ..shared.signals import Popularity
+from .popular import HALF_LIFE
 
 SPARES = 4  # draws per place, since some are recent or drawn twice
+PRIOR_PLAYS = 0.2  # added to every track's count, which gives an unheard track some chance
 
 
 class RadioConfig(Settings):
@@ -31,17 +33,24 @@ class Groups:
     kept = ("order", "cumulative", "size", "start")
 
     def __init__(self, group: Array, weight: Array) -> None:
+        # The tracks lie along a line, group by group, each taking up as much of it as its weight.
         self.order = np.argsort(group, kind="stable")
         self.cumulative = np.cumsum(weight[self.order])
-        totals = np.bincount(group, weight)
-        self.size, self.start = totals[group], (np.cumsum(totals) - totals)[group]
+        totals = np.bincount(group, weights=weight)
+        starts = np.cumsum(totals) - totals
+        self.size = totals[group]
+        self.start = starts[group]
 
     def draw(self, like: Array, uniform: Array) -> Array:
-        found = np.searchsorted(self.cumulative, self.start[like] + uniform * self.size[like])
+        """Return a track from the group of each track in `like`, given a number from 0 to 1 for each."""
+        points = self.start[like] + uniform * self.size[like]
+        found = np.searchsorted(self.cumulative, points)
         return self.order[np.minimum(found, len(self.order) - 1)]
 
 
 class Radio(Agent):
+    """Serves enjoyed tracks again, and popular tracks that are related to them."""
+
     Config = RadioConfig
     kept = ("rng", "popularity", "known", "groups")
     replays = False
@@ -49,27 +58,39 @@ class Radio(Agent):
 
     def __init__(self, config: RadioConfig, setup: Setup) -> None:
         super().__init__(config, setup)
+        # Source 0 repeats a track, and the others draw from each of `groups`.
         weights = np.array([config.repeat, config.artist, config.genre, config.anything])
-        self.odds = np.cumsum(weights / weights.sum())[:-1]
-        self.popularity = Popularity(setup.capacity.tracks, 7 * DAY)
-        self._group(setup.catalogue, np.zeros(len(setup.catalogue)))
+        self.source_boundaries = np.cumsum(weights / weights.sum())[:-1]
+        self.popularity = Popularity(setup.capacity.tracks, HALF_LIFE)
+        self._group(setup.catalogue, counts=np.zeros(len(setup.catalogue)))
 
     def learn(self, training: Training) -> None:
-        self._group(training.catalogue, self.popularity.update(training))
+        self._group(training.catalogue, counts=self.popularity.update(training))
 
     def _group(self, catalogue: Catalogue, counts: Array) -> None:
-        self.known, weight = len(catalogue), counts + 0.2  # the constant gives an unheard track some chance
-        self.groups = [Groups(by, weight) for by in (catalogue.artist, catalogue.genre, 0 * catalogue.genre)]
+        self.known = len(catalogue)
+        weight = counts + PRIOR_PLAYS
+        everything = np.zeros_like(catalogue.genre)
+        self.groups = [Groups(group, weight) for group in (catalogue.artist, catalogue.genre, everything)]
 
     def serve(self, requests: Requests) -> Array:
-        tracks, shape = requests.history["track"], (len(requests), SPARES * requests.slate)
-        usable = enjoyed(requests.history) & (tracks < self.known)
-        counts = usable.sum(1, keepdims=True)
-        # Squaring leans toward the latest plays, which carry the session's mood.
-        chosen = np.cumsum(counts)[:, None] - 1 - (self.rng.random(shape) ** 2 * counts).astype(int)
-        candidates = np.append(tracks[usable], 0)[chosen]
-        source = np.where(counts > 0, np.searchsorted(self.odds, self.rng.random(shape)), len(self.groups))
+        shape = (len(requests), SPARES * requests.slate)
+        usable = enjoyed(requests.history) & (requests.history["track"] < self.known)
+        candidates = self._starting_tracks(requests.history["track"], usable, shape)
+
+        source = np.searchsorted(self.source_boundaries, self.rng.random(shape))
+        # With nothing to start from, a listener gets only draws from the whole catalogue.
+        source[~usable.any(axis=1)] = len(self.groups)
         for number, groups in enumerate(self.groups, start=1):
             here = source == number
-            candidates[here] = groups.draw(candidates[here], self.rng.random(here.sum()))
+            candidates[here] = groups.draw(like=candidates[here], uniform=self.rng.random(here.sum()))
         return requests.first(candidates)
+
+    def _starting_tracks(self, tracks: Array, usable: Array, shape: tuple[int, int]) -> Array:
+        """Draw among each row's `usable` tracks [batch, history]. A row with none gets arbitrary ones."""
+        counts = usable.sum(axis=1, keepdims=True)
+        latest = np.cumsum(counts)[:, None] - 1  # where each row ends, with all rows laid end to end
+        # Squaring leans toward the latest plays, which carry the session's mood.
+        steps_back = (self.rng.random(shape) ** 2 * counts).astype(int)
+        laid_out = np.append(tracks[usable], 0)  # never empty
+        return laid_out[latest - steps_back]

@@ -6,6 +6,8 @@ from simrec import Agent, Array, Requests
 
 
 class Random(Agent):
+    """Serves a uniform sample of the allowed tracks, and logs exact propensities."""
+
     kept = ("rng",)
     replays = False
     history = 0
@@ -14,11 +16,9 @@ class Random(Agent):
         # Enough distinct draws that a full queue is left whichever of them are recent.
         tracks = requests.offered()
         draws = min(requests.slate + requests.recent.shape[1], len(tracks))
-        return requests.first(
-            np.stack([self.rng.choice(tracks, draws, replace=False) for _ in range(len(requests))])
-        )
+        candidates = [self.rng.choice(tracks, draws, replace=False) for _ in range(len(requests))]
+        return requests.first(np.stack(candidates))
 
     def propensity(self, requests: Requests) -> Array:
-        return np.broadcast_to(
-            1 / np.maximum(requests.choices(), 1)[:, None], (len(requests), requests.slate)
-        )
+        chance = 1 / np.maximum(requests.choices(), 1)
+        return np.broadcast_to(chance[:, None], (len(requests), requests.slate))
