@@ -10,6 +10,7 @@ from simrec.agent import Agent, Requests, Training
 from simrec.errors import AgentError
 from simrec.events import DAY, FRESH_AGE, Array, enjoyed
 from simrec.scenario.arms import Remedies
+from simrec.service.exploration import explore
 from simrec.service.rules import check_notes, check_queues
 from simrec.streams import Stream, generator
 
@@ -99,7 +100,7 @@ class Remedied(Agent):
             queues = self._with_fresh(requests, queues)
             self._propensity = np.nan
         if config.explore:
-            queues, self._propensity = self._explored(requests, queues)
+            queues, self._propensity = explore(queues, requests, config.explore, self.rng)
         return queues
 
     def propensity(self, requests: Requests) -> Array | float:
@@ -174,23 +175,3 @@ class Remedied(Agent):
         fit = fit + 1e-4 * self.rng.random(fit.shape)
         barred = np.hstack([requests.recent, queues]).astype(np.int32)
         return replace(requests, recent=barred).best(fit, fresh, NOMINATED)
-
-    def _explored(self, requests: Requests, queues: Array) -> tuple[Array, Array]:
-        """Give some places to random tracks. Returns the queues and their propensities [batch, slate].
-
-        Places are drawn independently, so every allowed track has a known chance in every place.
-        """
-        share = self.config.explore
-        offered = requests.offered()
-        choices = requests.choices()[:, None]
-        explores = self.rng.random(queues.shape) < share
-        rows, places = np.nonzero(explores & (queues >= 0) & (choices > 0))
-        explored = queues.copy()
-        while len(rows):
-            drawn = self.rng.choice(offered, len(rows))
-            explored[rows, places] = drawn
-            is_recent = (requests.recent[rows] == drawn[:, None]).any(axis=1)
-            rows = rows[is_recent]
-            places = places[is_recent]
-        propensity = (1 - share) * (explored == queues) + share / np.maximum(choices, 1)
-        return explored, propensity

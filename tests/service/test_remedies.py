@@ -2,12 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from simrec import DAY
 from simrec.plugins.contract import Bench
 from simrec.plugins.registry import find_agent
 from simrec.scenario.arms import Remedies
 from simrec.service.remedies import Remedied
+from simrec.service.rules import check_notes, check_queues
 
 
 def remedied(name, **remedies):
@@ -26,6 +29,41 @@ def test_exploration_logs_the_true_chance_of_every_track():
     assert set(tracks) == set(range(60)) - set(requests.recent[0])
     assert chance[places].sum() == pytest.approx(1)
     np.testing.assert_allclose(counts / len(first), chance[places], rtol=0.4)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.6, 1])
+@pytest.mark.parametrize("tracks", [1, 6, 14])
+def test_inverse_propensities_count_each_track_once_in_every_place(share, tracks):
+    """With so few tracks, most draws would repeat one, so any error in avoiding that would show."""
+    agent, requests = remedied("popular", explore=share)
+    requests = requests.take(np.zeros(20_000, int))
+    withheld = np.arange(len(requests.catalogue)) > tracks
+    requests = replace(requests, withheld=withheld, recent=np.full((len(requests), 1), tracks, np.int32))
+    queues = agent.serve(requests)
+    weights = 1 / agent.propensity(requests)
+    for place in range(min(tracks, requests.slate)):
+        for track in range(tracks):
+            estimates = (queues[:, place] == track) * weights[:, place]
+            error = estimates.std() / np.sqrt(len(estimates))
+            assert estimates.mean() == pytest.approx(1, abs=4.5 * error + 1e-9)
+
+
+@given(
+    remedies=st.fixed_dictionaries(
+        dict.fromkeys(
+            ("diversity", "exposure_penalty", "fresh_slot", "explore"), st.sampled_from([0, 0.5, 1])
+        )
+    ),
+    offered=st.integers(0, 40),
+)
+def test_no_remedy_breaks_a_rule_of_the_queue(remedies, offered):
+    agent, requests = remedied("popular", **remedies)
+    # The newest tracks are the ones on offer, so the agent and the fresh slot want the same few.
+    withheld = np.arange(len(requests.catalogue))[::-1] >= offered
+    requests = replace(requests, withheld=withheld)
+    queues = check_queues(agent.serve(requests), requests)
+    check_notes(agent.propensity(requests), {}, requests)
+    assert all(len(set(queue[queue >= 0])) == (queue >= 0).sum() for queue in queues)
 
 
 def test_the_fresh_slot_serves_its_share_of_young_tracks_and_favours_those_that_went_well():
