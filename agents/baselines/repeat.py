@@ -16,8 +16,8 @@ LEAST_COUNT = np.finfo(np.float32).tiny  # so that a very old play is not rounde
 class RepeatConfig(Settings):
     decay: Decay = 0.9
     """A play counts this to the power of its age in days."""
-    counts: Literal["enjoyed", "all"] = "enjoyed"
-    """Whether only enjoyed plays count, or skipped and disliked ones too."""
+    counts: Literal["all", "enjoyed"] = "all"
+    """Whether `all` plays count, or only the `enjoyed` ones."""
     history: Count = Field(1024, ge=1, le=8192)
     """A listener's last events among which plays are counted."""
 
