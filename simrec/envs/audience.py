@@ -1,25 +1,31 @@
-"""Listeners who share a fixed catalogue and nothing else, each on their own clock."""
+"""Listeners who share a fixed catalogue and nothing else, each on their own clock.
 
-from typing import Any, Literal, NamedTuple, get_args
+Each listener has a *place*, which is a row of every array here. A newcomer takes it over when they leave.
+"""
+
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from simrec.envs.observation import HISTORY, Observation, set_context, sum_up, unfilled
+from simrec.envs.newcomers import Newcomers
+from simrec.envs.observation import HISTORY, Observation, empty_observation, set_context, summarise_history
 from simrec.errors import InputError, nearest
-from simrec.events import DAY, MINUTE, Array, blank, join
+from simrec.events import DAY, MINUTE, Array, blank
 from simrec.kernels.compiled import Record, entry, in_parts, inlined
 from simrec.kernels.histories import Rings, copy_last
-from simrec.kernels.processor import fetch
+from simrec.kernels.processor import LINE, fetch
 from simrec.scenario.model import Scenario
 from simrec.world.kernel import can_play, look_ahead, play_next, take_queue
-from simrec.world.population import draw_listeners
 from simrec.world.state import AWAY, FELT, GONE, PAGES, WAITING, State
 from simrec.world.world import World
 
 Reward = Literal["minutes", "likes", "return"]
-MINUTES, LIKES, RETURN = range(3)
-POOL = 256  # listeners drawn at a time, at least
-MOST_TRIES = 1000  # for a listener who asks for a queue before the horizon
+REWARDS = get_args(Reward)
+LIKES = REWARDS.index("likes")
+RETURN = REWARDS.index("return")
+MOST_TRIES = 1000  # to find a listener who asks for a queue before the horizon
+CONTENT_BYTES = 2 * LINE  # a track's content may straddle two lines of the processor's cache
+PLAYS_AHEAD = 8  # that a step usually adds to a listener's history
 
 OUTCOME = np.dtype(
     [
@@ -35,120 +41,194 @@ OUTCOME = np.dtype(
 
 
 class Places(NamedTuple):
-    """What the environment keeps beside the world, with a row for each listener's place."""
+    """What the environment keeps beside the world."""
 
-    events: Array  # rings
-    counts: Array  # of the events that went into them
-    outcomes: Array  # of the last step
-    content: Array
-    unknown: Array  # the propensities of a queue
-    horizon: float
-    reward: int
+    events: Array  # [places, length], each row a ring of the listener's last events
+    counts: Array  # [places], of the events that went into each ring
+    outcomes: Array  # [places], of the last step
+    content: Array  # [tracks, dimensions]
+    propensities: Array  # [slate], all NaN, since a policy's are unknown
+    horizon: float  # the time at which an episode is truncated
+    reward: int  # its position in REWARDS
 
 
 @inlined
 def _listen(me: Record, world: State, places: Places, outcome: Record) -> None:
-    p, ring = world.parameters[0], places.events[me.id]
+    """Let a listener play until they need a queue or their episode ends, and add up the reward."""
+    parameters = world.parameters[0]
+    ring = places.events[me.id]
     at = places.counts[me.id] % len(ring)
-    while can_play(p, me, world, places.horizon):
-        event, at = ring[at], at + 1 if at + 1 < len(ring) else 0
-        play_next(p, me, world, event, outcome.hidden)
+    while can_play(parameters, me, world, places.horizon):
+        event = ring[at]
+        at = at + 1 if at + 1 < len(ring) else 0
+        play_next(parameters, me, world, event, outcome.hidden)
         places.counts[me.id] += 1
-        fetch(places.content[event.track], 128)
-        if not event.organic:
-            outcome.plays += 1
-            outcome.reward += event.like if places.reward == LIKES else event.played * event.duration / MINUTE
+        fetch(places.content[event.track], CONTENT_BYTES)
+        if event.organic:
+            continue
+        outcome.plays += 1
+        if places.reward == LIKES:
+            outcome.reward += event.like
+        else:
+            outcome.reward += event.played * event.duration / MINUTE
+
+
+@inlined
+def _visits_begun(me: Record, session_before: int) -> int:
+    # A session's number goes up as it ends, so for one who is not back it is one too high.
+    absent = me.status == AWAY or me.status == GONE
+    return me.session - session_before - absent
+
+
+@inlined
+def _fetch_history(places: Places, row: int) -> None:
+    events = min(places.counts[row] + PLAYS_AHEAD, HISTORY)
+    fetch(places.events[row], events * places.events.itemsize)
+
+
+@inlined
+def _fetch_content(places: Places, row: int) -> None:
+    events = min(places.counts[row], HISTORY)
+    for event in places.events[row, :events]:
+        fetch(places.content[event.track], CONTENT_BYTES)
+
+
+@inlined
+def _observe_place(me: Record, places: Places, row: int, out: tuple[Array, ...]) -> None:
+    taste, reactions, context, recent = out
+    ring = places.events[row]
+    count = places.counts[row]
+    summarise_history(ring, count, places.content, taste[row], reactions[row])
+    set_context(min(me.clock, places.horizon), me.surface, context[row])
+    copy_last(ring.track, count, -1, recent[row])
 
 
 @entry
 def _step(world: State, places: Places, rows: Array, queues: Array, out: tuple[Array, ...]) -> None:
     """Give those of `rows` who wait their queue, let all listen until they need another, and observe."""
-    taste, reactions, context, recent = out
+    parameters = world.parameters[0]
+    tracks = len(places.content)
     for at, row in enumerate(rows):
         following = rows[min(at + 1, len(rows) - 1)]
-        fetch(places.events[following], min(places.counts[following] + 8, HISTORY) * places.events.itemsize)
-        me, outcome = world.listeners[row], places.outcomes[row]
-        served, session = me.status == WAITING, me.session
-        outcome.reward = outcome.plays = outcome.passed_over = 0
+        _fetch_history(places, following)
+        me = world.listeners[row]
+        served = me.status == WAITING
+        session_before = me.session
+        outcome = places.outcomes[row]
+        outcome.reward = 0
+        outcome.plays = 0
+        outcome.passed_over = 0
         if served:
-            offer = queues[row], places.unknown, len(places.content)
-            outcome.passed_over = take_queue(world.parameters[0], me, world, *offer)
+            outcome.passed_over = take_queue(parameters, me, world, queues[row], places.propensities, tracks)
         look_ahead(world, rows, at)
-        for event in places.events[row, : min(places.counts[row], HISTORY)]:
-            fetch(places.content[event.track], 128)
+        _fetch_content(places, row)
         _listen(me, world, places, outcome)
         if places.reward == RETURN:
-            # A session's number goes up as it ends, so for one who is not back it is one too high.
-            outcome.reward = served * (me.session - session - (me.status == AWAY or me.status == GONE))
+            outcome.reward = _visits_begun(me, session_before) if served else 0
         outcome.terminated = me.status == GONE
         outcome.truncated = me.status != GONE and me.status != WAITING
-        sum_up(places.events[row], places.counts[row], places.content, taste[row], reactions[row])
-        set_context(min(me.clock, places.horizon), me.surface, context[row])
-        copy_last(places.events[row].track, places.counts[row], -1, recent[row])
+        _observe_place(me, places, row, out)
 
 
 @entry
-def _seat(people: Array, counts: Array, rows: Array, newcomers: Array) -> None:
+def _observe_all(listeners: Array, places: Places, out: tuple[Array, ...]) -> None:
+    for row in range(len(listeners)):
+        _observe_place(listeners[row], places, row, out)
+
+
+@entry
+def _seat(listeners: Array, counts: Array, rows: Array, newcomers: Array) -> None:
     """Each newcomer takes over the place of the one who left, and their pages of memory."""
     for at, row in enumerate(rows):
-        newcomers[at].id, counts[row] = row, 0
+        newcomer = newcomers[at]
+        newcomer.id = row
         for page in range(PAGES):
-            newcomers[at].pages[page] = people[row].pages[page]
-        people[row] = newcomers[at]
+            newcomer.pages[page] = listeners[row].pages[page]
+        listeners[row] = newcomer
+        counts[row] = 0
 
 
 class Audience:
+    """`size` independent listeners. After a step, `outcomes` [size] holds each one's reward and ending."""
+
     def __init__(
         self, scenario: Scenario, size: int, reward: Reward, catalogue_seed: int, threads: int
     ) -> None:
-        if reward not in get_args(Reward):
-            raise InputError(f"There is no reward '{reward}'. {nearest(str(reward), get_args(Reward))}")
-        alone = {"listeners": size, "newcomers_per_day": 0, "friends_mean": 0, "friend_share": 0}
-        self.world = world = World(scenario.world.model_copy(update=alone), catalogue_seed, 0, 0)
-        self.service, self.horizon, self.threads = scenario.service, scenario.days * DAY, threads
-        world.make_room(self.service.slate)
-        self.histories = Rings(size, max(HISTORY, self.service.no_repeat), blank(1))
-        self.everybody, self.pool, self.state = np.arange(size), world.listeners[:0], world.state
-        self.outcomes, self.no_queues = np.zeros(size, OUTCOME), np.zeros((0, self.service.slate), np.int64)
-        self.outcomes["truncated"] = True  # until the first listeners come
-        rings, unknown = self.histories, np.full(self.service.slate, np.nan, np.float32)
-        rules = self.horizon, get_args(Reward).index(reward)
-        self.places = Places(rings.items, rings.counts, self.outcomes, world.music.content, unknown, *rules)
+        if reward not in REWARDS:
+            raise InputError(f"There is no reward '{reward}'. {nearest(str(reward), REWARDS)}")
+        self.service = scenario.service
+        self.horizon = scenario.days * DAY
+        self.threads = threads
 
-    def forget_pool(self) -> None:
-        self.pool = self.pool[:0]
+        alone = {"listeners": size, "newcomers_per_day": 0, "friends_mean": 0, "friend_share": 0}
+        self.world = World(scenario.world.model_copy(update=alone), catalogue_seed, first_day=0, last_day=0)
+        self.world.make_room(self.service.slate)
+        self.state = self.world.state
+        self.newcomers = Newcomers(self.world)
+
+        self.everybody = np.arange(size)
+        self.histories = Rings(size, length=max(HISTORY, self.service.no_repeat), empty=blank(1))
+        self.outcomes = np.zeros(size, OUTCOME)
+        self.places = Places(
+            events=self.histories.items,
+            counts=self.histories.counts,
+            outcomes=self.outcomes,
+            content=self.world.music.content,
+            propensities=np.full(self.service.slate, np.nan, np.float32),
+            horizon=self.horizon,
+            reward=REWARDS.index(reward),
+        )
+
+    def reset(self, leaving: Array, rng: np.random.Generator) -> tuple[Observation, Array]:
+        """Put new listeners in the places `leaving`, up to their first request, and leave the others alone.
+
+        Returns what is observed in every place, and the recent tracks [places, no_repeat].
+        """
+        observation, recent = self._empty_results()
+        out = (*observation.values(), recent)
+        self._fill(leaving, rng, out)
+        if len(leaving) < len(self.everybody):
+            _observe_all(self.world.listeners, self.places, out)
+        return observation, recent
 
     def step(self, queues: Array, leaving: Array, rng: np.random.Generator) -> tuple[Observation, Array]:
-        """Serve everybody, but put new listeners in the places `leaving`, up to their first request.
+        """Serve everybody their row of `queues` [places, slate], except in the places `leaving`.
 
-        Returns what is observed and the recent tracks. The rest is in `outcomes`.
+        Those get new listeners, as in `reset`, and the result is also that of `reset`.
         """
-        rows, observation = self.everybody, unfilled(len(self.everybody))
-        recent = np.empty((len(rows), self.service.no_repeat), np.int32)
-        people, out = self.world.listeners, (*observation.values(), recent)
-        for _ in range(MOST_TRIES):
-            if len(leaving):
-                _seat(people, self.histories.counts, leaving, self._newcomers(len(leaving), rng))
-            in_parts(lambda part: _step(self.state, self.places, part, queues, out), rows, self.threads)
-            if len(leaving):
-                rows = leaving = leaving[people["status"][leaving] != WAITING]
-            if not len(leaving):
-                return observation, recent
-        raise InputError("No listener in this world asks for recommendations. Lower its organic_share.")
-
-    def outcome(self) -> Any:
-        """That of the only listener, as plain numbers."""
-        return self.outcomes.item()[:-1]
+        observation, recent = self._empty_results()
+        out = (*observation.values(), recent)
+        if len(leaving):
+            self._seat(leaving, rng)
+        self._advance(self.everybody, queues, out)
+        if len(leaving):
+            self._fill(self._without_request(leaving), rng, out)
+        return observation, recent
 
     def recent(self) -> Array:
+        """Return the last tracks played [places, no_repeat], oldest first and padded with -1."""
         return self.histories.last(self.everybody, self.service.no_repeat)["track"].copy()
 
-    def _newcomers(self, count: int, rng: np.random.Generator) -> Array:
-        if (lacking := count - len(self.pool)) > 0:
-            world, size = self.world, max(lacking + count // 2, POOL)
-            config = world.config.model_copy(update={"listeners": size})
-            drawn = draw_listeners(config, int(rng.integers(2**31)), world.music, 0, 0, world.observed)
-            drawn["key"], drawn["clock"] = rng.integers(2**31, size=size), rng.uniform(0, DAY, size)
-            self.pool = join([self.pool, drawn])
-        taken, self.pool = self.pool[:count], self.pool[count:]
-        return taken
+    def _empty_results(self) -> tuple[Observation, Array]:
+        size = len(self.everybody)
+        return empty_observation(size), np.empty((size, self.service.no_repeat), np.int32)
+
+    def _fill(self, rows: Array, rng: np.random.Generator, out: tuple[Array, ...]) -> None:
+        """Seat one newcomer after another in each of `rows`, until one of them asks for a queue."""
+        no_queues = np.zeros((0, self.service.slate), np.int64)
+        for _ in range(MOST_TRIES):
+            if not len(rows):
+                return
+            self._seat(rows, rng)
+            self._advance(rows, no_queues, out)
+            rows = self._without_request(rows)
+        raise InputError("No listener in this world asks for recommendations. Lower its organic_share.")
+
+    def _seat(self, rows: Array, rng: np.random.Generator) -> None:
+        _seat(self.world.listeners, self.histories.counts, rows, self.newcomers.take(rows, rng))
+
+    def _advance(self, rows: Array, queues: Array, out: tuple[Array, ...]) -> None:
+        in_parts(lambda part: _step(self.state, self.places, part, queues, out), rows, self.threads)
+
+    def _without_request(self, rows: Array) -> Array:
+        return rows[self.world.listeners["status"][rows] != WAITING]

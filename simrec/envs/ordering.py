@@ -34,10 +34,11 @@ def _deal(part: Array, start: float, scale: float, places: Array, first: int, la
 
 @entry
 def _settle(records: Array, spare: Array) -> None:
-    """An insertion sort, since each record is within a few places of its own."""
+    """Sort by insertion, since each record is within a few places of its own."""
     for at in range(1, len(records)):
         if records[at].time < records[at - 1].time:
-            spare[0], place = records[at], at
+            spare[0] = records[at]
+            place = at
             while place > 0 and spare[0].time < records[place - 1].time:
                 records[place] = records[place - 1]
                 place -= 1
@@ -45,19 +46,25 @@ def _settle(records: Array, spare: Array) -> None:
 
 
 def in_time_order(parts: Sequence[Array], start: float, end: float, threads: int) -> Array:
-    """The records of `parts`, whose times are from `start` to `end`. Equal times keep their order."""
-    out = np.empty(sum(map(len, parts)), parts[0].dtype)
-    sizes = np.zeros(len(out) // PER_BUCKET + 1, np.int32)
+    """Return the records of `parts` sorted by their times, which are from `start` to `end`.
+
+    Equal times keep their order. It is a bucket sort, in which each thread fills a range of the buckets.
+    """
+    total = sum(len(part) for part in parts)
+    out = np.empty(total, parts[0].dtype)
+    sizes = np.zeros(total // PER_BUCKET + 1, np.int32)
     scale = len(sizes) / max(end - start, 1.0)
     for part in parts:
         _count(part, start, scale, sizes)
     places = np.cumsum(sizes, dtype=np.int32) - sizes
 
     def fill(buckets: Array) -> None:
-        first, last, begin = buckets[0], buckets[-1], places[buckets[0]]
+        first = buckets[0]
+        last = buckets[-1]
+        begin = places[first]
         for part in parts:
             _deal(part, start, scale, places, first, last, out)
-        _settle(out[begin : places[last]], np.empty(1, out.dtype))
+        _settle(out[begin : places[last]], spare=np.empty(1, out.dtype))
 
-    in_parts(fill, np.arange(len(sizes)), threads, PER_THREAD // PER_BUCKET)
+    in_parts(fill, np.arange(len(sizes)), threads, per_thread=PER_THREAD // PER_BUCKET)
     return out

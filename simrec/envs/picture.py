@@ -12,14 +12,20 @@ BACKGROUND = 3000  # tracks drawn, at most
 
 
 def draw(audience: Audience, row: int) -> Array:
-    """[height, width, 3] bytes. It shows only what a service could see."""
-    content, history = audience.world.catalogue.content, audience.histories.last(np.array([row]), HISTORY)[0]
-    some, plays = content[:BACKGROUND], history[history["track"] >= 0]
-    plane = np.linalg.eigh(some.T @ some)[1][:, -2:]
+    """Return the picture [height, width, 3] of one place. It shows only what a service could see."""
+    content = audience.world.catalogue.content
+    history = audience.histories.last(np.array([row]), HISTORY)[0]
+    plays = history[history["track"] >= 0]
+    background = content[:BACKGROUND]
+    _, directions = np.linalg.eigh(background.T @ background)
+    plane = directions[:, -2:]  # the two along which the content varies most
+
     figure = Figure((4.8, 4.8), dpi=100)
     axes = figure.add_axes((0.02, 0.1, 0.96, 0.82))
-    axes.scatter(some @ plane[:, 0], some @ plane[:, 1], s=5, color="#c9ced6", linewidths=0)
-    served, good = ~plays["organic"], enjoyed(plays)
+    x, y = (background @ plane).T
+    axes.scatter(x, y, s=5, color="#c9ced6", linewidths=0)
+    served = ~plays["organic"]
+    good = enjoyed(plays)
     kinds = (
         ("own pick", ~served, "#666e78", "."),
         ("skipped", served & ~good, "#d55e00", "X"),

@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 import simpy
 from gymnasium import spaces
+from gymnasium.error import ResetNeeded
 
 from simrec.envs.options import ScenarioOption, read_options, thread_count
 from simrec.envs.ordering import in_time_order
@@ -19,6 +20,7 @@ from simrec.world.population import most_listeners
 from simrec.world.world import World
 
 MAX_BATCH = 8192
+# The columns of `info["events"]`.
 SHOWN = ("listener", "session", "time", "track", "organic", "played", "duration", "like", "dislike")
 
 Batch = dict[str, Any]
@@ -27,16 +29,21 @@ Process = Generator[simpy.Event, Any, None]
 
 @entry
 def _recommended(events: Events) -> tuple[int, float]:
-    """The plays that were served, and their minutes."""
-    plays, seconds = 0, 0.0
+    """Return the number of plays that were served, and their minutes."""
+    plays = 0
+    seconds = 0.0
     for event in events:
-        plays += not event.organic
-        seconds += (not event.organic) * event.played * event.duration
+        served = not event.organic
+        plays += served
+        seconds += served * event.played * event.duration
     return plays, seconds / MINUTE
 
 
 class Columns(UserDict[str, Array]):
-    """Not a dict, since Gymnasium's vector environments would try to stack columns of unequal lengths."""
+    """The columns of some events, by name.
+
+    It is not a dict, since Gymnasium's vector environments would try to stack columns of unequal lengths.
+    """
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Columns) and all(np.array_equal(self[name], other[name]) for name in self)
@@ -66,23 +73,33 @@ class ServiceEnv(gymnasium.Env[Batch, Array]):
         scenario: ScenarioOption = None,
         days: int | None = None,
         threads: int | None = None,
+        render_mode: None = None,
     ) -> None:
+        if render_mode is not None:
+            raise InputError(f"simrec/Service-v0 draws nothing, so render_mode is None, not {render_mode!r}.")
         self.threads = thread_count(threads)
-        self.scenario = read_options(scenario, listeners, tracks, slate, days)
-        config, days = self.scenario.world, self.scenario.warmup_days + self.scenario.days
-        people, music = most_listeners(config, days), most_tracks(config, days)
-        music += sum(happening.flood for happening in self.scenario.timeline)
-        self.batch = min(people, MAX_BATCH)
-        self.action_space = spaces.MultiDiscrete(np.full((self.batch, self.scenario.service.slate), music))
-        first, last = -self.scenario.warmup_days * DAY, self.scenario.days * DAY
-        self.observation_space = spaces.Dict(
-            listener=spaces.Box(0, people, (self.batch,), np.int64),
-            time=spaces.Box(first, last, (self.batch,), np.float64),
-            surface=spaces.Box(0, len(SURFACES) - 1, (self.batch,), np.int8),
-            mask=spaces.MultiBinary(self.batch),
-            tracks=spaces.Discrete(music + 1),
-        )
+        self.scenario = read_options(scenario, listeners=listeners, tracks=tracks, slate=slate, days=days)
+        self._make_spaces()
+        self._in_episode = False
         self.sign()
+
+    def _make_spaces(self) -> None:
+        """Set `batch` and the spaces, which leave room for all who may join and all that may be released."""
+        scenario = self.scenario
+        days = scenario.warmup_days + scenario.days
+        listeners = most_listeners(scenario.world, days)
+        tracks = most_tracks(scenario.world, days)
+        tracks += sum(happening.flood for happening in scenario.timeline)
+        self.batch = min(listeners, MAX_BATCH)
+        shape = (self.batch,)
+        self.action_space = spaces.MultiDiscrete(np.full((self.batch, scenario.service.slate), tracks))
+        self.observation_space = spaces.Dict(
+            listener=spaces.Box(0, listeners, shape, np.int64),
+            time=spaces.Box(-scenario.warmup_days * DAY, scenario.days * DAY, shape, np.float64),
+            surface=spaces.Box(0, len(SURFACES) - 1, shape, np.int8),
+            mask=spaces.MultiBinary(self.batch),
+            tracks=spaces.Discrete(tracks + 1),
+        )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -104,10 +121,12 @@ class ServiceEnv(gymnasium.Env[Batch, Array]):
         self._waiting = np.zeros(0, np.int64)
         self._window: list[tuple[Events, Array]] = []
         self.events = self._advance(self._waiting)
+        self._in_episode = True
         return self._observe(), {"events": self._columns()}
 
     def _draw_world(self) -> World:
-        world = World(self.scenario.world, int(self.np_random.integers(2**31)), 0, self.scenario.days)
+        seed = int(self.np_random.integers(2**31))
+        world = World(self.scenario.world, seed, first_day=0, last_day=self.scenario.days)
         world.plan(self.scenario.timeline)
         return world
 
@@ -115,26 +134,44 @@ class ServiceEnv(gymnasium.Env[Batch, Array]):
         self, agent: Array | int = 0, version: Array | int = 0, propensity: Array | float = np.nan
     ) -> None:
         """Say what the log should record about the queues that come next."""
-        self._signature = propensity, agent, version
+        self._signature: dict[str, Any] = {"agent": agent, "version": version, "propensity": propensity}
 
     def step(self, action: Array) -> tuple[Batch, float, bool, bool, dict[str, Any]]:
-        queues, served = np.asarray(action), self._waiting[: self.batch]
+        """Serve the queues `action` [batch, slate]. Outside an episode this raises `ResetNeeded`."""
+        if not self._in_episode:
+            raise ResetNeeded("The episode is over, or has not begun. Call reset().")
+        served = self._waiting[: self.batch]
+        queues = self._checked_queues(action, waiting=len(served))
+        passed_over = self.world.hand_over(served, queues, **self._signature)
+        self._waiting = self._waiting[len(served) :]
+        self.events = self._advance(served)
+        truncated = len(self._waiting) == 0
+        self._in_episode = not truncated
+        plays, minutes = _recommended(self.events)
+        info = {"events": self._columns(), "plays": plays, "passed_over": passed_over}
+        return self._observe(), minutes, False, truncated, info
+
+    def render(self) -> None:
+        """Return None, since this environment has no render mode."""
+
+    def _checked_queues(self, action: Array, waiting: int) -> Array:
+        """Return the rows of `action` for the listeners who are waiting."""
+        queues = np.asarray(action)
         slate = self.scenario.service.slate
-        if queues.dtype.kind not in "iu" or queues.shape not in ((self.batch, slate), (len(served), slate)):
+        shapes = ((self.batch, slate), (waiting, slate))
+        if queues.dtype.kind not in "iu" or queues.shape not in shapes:
             raise InputError(
                 f"An action is an integer array of shape {(self.batch, slate)}, or of one row for each "
                 f"waiting listener, not {queues.dtype} of shape {queues.shape}."
             )
-        passed_over = self.world.hand_over(served, queues[: len(served)], *self._signature)
-        self._waiting = self._waiting[len(served) :]
-        self.events = events = self._advance(served)
-        plays, minutes = _recommended(events)
-        info = {"events": self._columns(), "plays": plays, "passed_over": passed_over}
-        return self._observe(), minutes, False, len(self._waiting) == 0, info
+        return queues[:waiting]
 
     def __getstate__(self) -> dict[str, Any]:
         """A clock's processes can't be pickled, so its time stands in for it."""
-        return vars(self) | ({"clock": self.clock.now} if hasattr(self, "clock") else {})
+        state = dict(vars(self))
+        if "clock" in state:
+            state["clock"] = self.clock.now
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -147,7 +184,8 @@ class ServiceEnv(gymnasium.Env[Batch, Array]):
 
     def _releases(self) -> Process:
         while True:
-            yield self.clock.timeout((self.world.day + 1) * DAY - self.clock.now)
+            midnight = (self.world.day + 1) * DAY
+            yield self.clock.timeout(midnight - self.clock.now)
             self.world.begin_day(self.world.day + 1)
 
     def _advance(self, who: Array) -> Events:
@@ -168,16 +206,24 @@ class ServiceEnv(gymnasium.Env[Batch, Array]):
         return events
 
     def _close_window(self) -> None:
-        window, self._window = self._window, []
-        for log, parts in zip((self.log, self.felt), zip(*window, strict=True), strict=True):
+        """Add the window's plays, and their hidden side, to the logs in time order."""
+        events, felt = zip(*self._window, strict=True)
+        self._window = []
+        for log, parts in ((self.log, events), (self.felt, felt)):
             if log is not None:
-                log.extend(in_time_order(parts, self.clock.now, self._until, self.threads))
+                log.extend(in_time_order(parts, start=self.clock.now, end=self._until, threads=self.threads))
 
     def _observe(self) -> Batch:
-        who, people = self._waiting[: self.batch], self.world.listeners
+        who = self._waiting[: self.batch]
+        columns = {
+            "listener": who,
+            "time": self.world.listeners["clock"][who],
+            "surface": self.world.listeners["surface"][who],
+            "mask": np.ones(len(who), np.int8),
+        }
         observation: Batch = {"tracks": np.int64(self.world.music.track_count)}
-        columns = {"listener": who, "time": people["clock"][who], "surface": people["surface"][who]}
-        for name, values in (columns | {"mask": np.ones(len(who), np.int8)}).items():
-            observation[name] = np.zeros(self.batch, values.dtype)
-            observation[name][: len(who)] = values
+        for name, values in columns.items():
+            padded = np.zeros(self.batch, values.dtype)
+            padded[: len(who)] = values
+            observation[name] = padded
         return observation

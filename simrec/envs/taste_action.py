@@ -1,5 +1,6 @@
 """Wrappers whose action is a taste vector, for RL algorithms that can't choose among thousands of ids."""
 
+import math
 from typing import Any
 
 import gymnasium
@@ -14,23 +15,33 @@ from simrec.events import Array
 from simrec.kernels.ranking import best
 
 
-def _space(env: Any) -> spaces.Box:
+def _taste_space(env: Any) -> spaces.Box:
     if not hasattr(env.unwrapped, "audience"):
         raise InputError("A taste action wraps simrec/Listener-v0, or its native vector form from make_vec.")
-    return spaces.Box(-1, 1, env.unwrapped.catalogue.content.shape[1:])
+    dimensions = env.unwrapped.catalogue.content.shape[1]
+    return spaces.Box(-1, 1, (dimensions,))
 
 
-def _nearest(env: Any, action: Array, shape: tuple[int, ...] | None) -> Array:
-    tastes, content, recent = np.asarray(action), env.catalogue.content, env.audience.recent()
+def _checked_tastes(action: Array, shape: tuple[int, ...] | None) -> Array:
+    tastes = np.asarray(action)
     if tastes.shape != shape:
         raise InputError(f"An action has the shape {shape}, not {tastes.shape}.")
-    if not np.isfinite(tastes).all():
-        raise InputError("An action holds finite numbers, and this has NaN or infinity.")
-    parts = -(-len(recent) * len(content) // SCORES_AT_ONCE)
-    pairs = zip(np.array_split(np.atleast_2d(tastes), parts), np.array_split(recent, parts), strict=True)
-    return np.vstack(
-        [best(some @ content.T, None, last, len(content), env.scenario.service.slate) for some, last in pairs]
-    )
+    if tastes.dtype.kind not in "biuf" or not np.isfinite(tastes).all():
+        raise InputError("An action holds finite numbers, and this has NaN, infinity or something else.")
+    return tastes
+
+
+def _nearest_tracks(env: Any, tastes: Array) -> Array:
+    """Return a queue [listeners, slate] for each of `tastes` [listeners, dimensions]."""
+    content = env.catalogue.content
+    recent = env.audience.recent()
+    slate = env.scenario.service.slate
+    parts = math.ceil(len(tastes) * len(content) / SCORES_AT_ONCE)
+    queues = []
+    for rows in np.array_split(np.arange(len(tastes)), parts):
+        scores = tastes[rows] @ content.T
+        queues.append(best(scores, candidates=None, recent=recent[rows], tracks=len(content), count=slate))
+    return np.vstack(queues)
 
 
 class TasteAction(gymnasium.ActionWrapper[Any, Array, Array], gymnasium.utils.RecordConstructorArgs):
@@ -39,19 +50,23 @@ class TasteAction(gymnasium.ActionWrapper[Any, Array, Array], gymnasium.utils.Re
     def __init__(self, env: gymnasium.Env[Any, Array]) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(self)
         super().__init__(env)
-        self.action_space = _space(env)
+        self.action_space = _taste_space(env)
 
     def action(self, action: Array) -> Array:
-        return _nearest(self.unwrapped, action, self.action_space.shape)[0]
+        """Return the queue [slate] for the taste `action` [dimensions]."""
+        taste = _checked_tastes(action, self.action_space.shape)
+        return _nearest_tracks(self.unwrapped, taste[None])[0]
 
 
 class VectorTasteAction(VectorActionWrapper):
-    """The same for the vector form."""
+    """Does what `TasteAction` does, for the native vector form of `simrec/Listener-v0`."""
 
     def __init__(self, env: VectorEnv[Any, Array, Array]) -> None:
         super().__init__(env)
-        self.single_action_space = _space(env)
+        self.single_action_space = _taste_space(env)
         self.action_space = batch_space(self.single_action_space, env.num_envs)
 
     def actions(self, actions: Any) -> Any:
-        return _nearest(self.unwrapped, actions, self.action_space.shape)
+        """Return the queues [num_envs, slate] for the tastes `actions` [num_envs, dimensions]."""
+        tastes = _checked_tastes(actions, self.action_space.shape)
+        return _nearest_tracks(self.unwrapped, tastes)

@@ -5,6 +5,7 @@ import pickle
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.wrappers import vector
 
@@ -73,3 +74,38 @@ def test_the_standard_vector_wrappers_work(name, mode):
 def test_a_bad_size_is_explained_in_the_environments_own_words(name):
     with pytest.raises(simrec.InputError, match=r"^tracks: should be greater"):
         gymnasium.make(name, tracks=0)
+
+
+@each_id
+def test_stepping_outside_an_episode_raises(name):
+    env = gymnasium.make(name, **OPTIONS).unwrapped
+    action = env.action_space.sample() % 200
+    with pytest.raises(ResetNeeded):
+        env.step(action)
+    env.reset(seed=0)
+    while not any(env.step(action)[2:4]):
+        pass
+    with pytest.raises(ResetNeeded):
+        env.step(action)
+    env.reset()
+    assert env.step(action)
+
+
+@each_id
+def test_no_render_mode_renders_nothing(name):
+    env = gymnasium.make(name, render_mode=None, **OPTIONS)
+    env.reset(seed=0)
+    assert env.render() is None
+    envs = gymnasium.make_vec(name, 2, render_mode=None, **OPTIONS)
+    envs.reset(seed=0)
+    assert envs.render_mode is None
+
+
+@each_id
+def test_a_limit_on_steps_truncates(name):
+    env = gymnasium.make(name, max_episode_steps=1, **OPTIONS)
+    env.reset(seed=0)
+    assert env.step(env.action_space.sample() % 200)[3]
+    envs = gymnasium.make_vec(name, 5, max_episode_steps=1, **OPTIONS)
+    envs.reset(seed=0)
+    assert envs.step(envs.action_space.sample() % 200)[3].all()
