@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from simrec.scenario.model import Scenario
     from simrec.service.loop import Day
     from simrec.settings import Count, Duration, Settings
+    from simrec.world.listener_model import ListenerModel, Plays, WorldSetup
+    from simrec.world.mechanism import Mechanism
 
 # These load on first use, which keeps `import simrec` and `simrec --help` quick.
 _HOMES = {
@@ -44,6 +46,8 @@ _HOMES = {
     **dict.fromkeys(("Count", "Duration", "Settings"), "settings"),
     **dict.fromkeys(("Study", "load"), "analysis.study"),
     **dict.fromkeys(("TasteAction", "VectorTasteAction"), "envs.taste_action"),
+    **dict.fromkeys(("ListenerModel", "Plays", "WorldSetup"), "world.listener_model"),
+    "Mechanism": "world.mechanism",
     "Component": "component",
     "Day": "service.loop",
     "PolicyAgent": "envs.observation",
@@ -75,6 +79,9 @@ __all__ = [
     "Duration",
     "Events",
     "InputError",
+    "ListenerModel",
+    "Mechanism",
+    "Plays",
     "PolicyAgent",
     "Requests",
     "Scenario",
@@ -85,6 +92,7 @@ __all__ = [
     "TasteAction",
     "Training",
     "VectorTasteAction",
+    "WorldSetup",
     "blank",
     "check_agent",
     "enjoyed",

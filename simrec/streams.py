@@ -23,6 +23,7 @@ class Stream(IntEnum):
     FRIENDS = 6
     ARTISTS_QUITTING = 7
     TASTE_SHOCK = 8
+    LISTENER_MODEL = 9
 
     # The service
     REMEDIES = 0x4E3D

@@ -7,7 +7,7 @@ from scipy import sparse
 from simrec.events import Array
 from simrec.metrics.tally import Tally
 from simrec.service.loop import Day
-from simrec.world.world import World
+from simrec.world.base import BaseWorld, Tastes
 
 PANEL = 2000  # listeners whose recommended tracks are followed
 GRAPH = 300  # of them make up the co-listening graph
@@ -15,56 +15,85 @@ LINKS = 10  # from each, to those who share most with them
 GRAPH_EVERY = 7  # days
 
 
-def jaccard(heard: sparse.csr_matrix, partner: Array) -> Array:
-    """Overlap of each row's set with its partner's. NaN where either is empty."""
-    both, sizes = heard.multiply(heard[partner]).getnnz(1), heard.getnnz(1)
-    return both / np.where((sizes > 0) & (sizes[partner] > 0), sizes + sizes[partner] - both, np.nan)
+def _sizes(sets: sparse.csr_array) -> Array:
+    return np.diff(sets.indptr)
 
 
-def communities(heard: sparse.csr_matrix) -> dict[str, float]:
-    """Louvain communities of the graph that links each row to those with the most similar sets."""
-    sizes = heard.getnnz(1)
-    rows = np.flatnonzero(sizes)[:GRAPH]
+def jaccard(heard: sparse.csr_array, partner: Array) -> Array:
+    """Return the overlap of each row's set with its partner's. It is NaN where either is empty."""
+    both = _sizes(heard.multiply(heard[partner]))
+    sizes = _sizes(heard)
+    either = sizes + sizes[partner] - both
+    is_defined = (sizes > 0) & (sizes[partner] > 0)
+    return both / np.where(is_defined, either, np.nan)
+
+
+def communities(heard: sparse.csr_array) -> dict[str, float]:
+    """Measure the Louvain communities of the graph that links each row to those most like it."""
+    rows = np.flatnonzero(_sizes(heard))[:GRAPH]
     sets = heard[rows].astype(np.float32)
-    cosine = (sets @ sets.T).toarray() / np.sqrt(np.outer(sizes[rows], sizes[rows]))
+    sizes = _sizes(sets)
+    cosine = (sets @ sets.T).toarray() / np.sqrt(np.outer(sizes, sizes))
     np.fill_diagonal(cosine, 0)
-    np.put_along_axis(cosine, np.argsort(-cosine, axis=1, kind="stable")[:, LINKS:], 0, 1)
+    weaker = np.argsort(-cosine, axis=1, kind="stable")[:, LINKS:]
+    np.put_along_axis(cosine, weaker, 0, axis=1)
     if not cosine.any():
         return {}
     graph = nx.from_numpy_array(np.maximum(cosine, cosine.T))
     found = nx.community.louvain_communities(graph, seed=0)
     return {
         "modularity": nx.community.modularity(graph, found),
-        "communities": sum(len(c) > 1 for c in found),
+        "communities": sum(len(members) > 1 for members in found),
     }
 
 
+def _nearest_in_taste(tastes: Tastes, panel: Array) -> Array:
+    """Return, for each listener of the panel, the place in it of the other whose taste is most alike."""
+    if not len(panel):
+        return panel
+    weighted = tastes.interests[panel] * tastes.weights[panel, :, None]
+    taste = weighted.sum(1)
+    taste /= np.linalg.norm(taste, axis=1, keepdims=True)
+    likeness = taste @ taste.T
+    np.fill_diagonal(likeness, -np.inf)
+    return likeness.argmax(1)
+
+
 class Convergence:
+    """Follows the tracks recommended to a panel of the listeners who are present at the fork."""
+
     kept = ("heard",)
 
-    def __init__(self, world: World, cohort: Array) -> None:
-        self.panel, self.tastes = np.flatnonzero(cohort)[:PANEL], world.listeners["interests"].copy()
+    def __init__(self, world: BaseWorld, cohort: Array) -> None:
+        self.panel = np.flatnonzero(cohort)[:PANEL]
         self.place = np.full(len(cohort), -1)
         self.place[self.panel] = np.arange(len(self.panel))
-        weights = np.diff(world.listeners["mood_odds"][self.panel], prepend=0)
-        taste = (self.tastes[self.panel] * weights[..., None]).sum(1)
-        taste /= np.linalg.norm(taste, axis=1, keepdims=True)
-        likeness = taste @ taste.T - 3 * np.eye(len(taste), dtype=np.float32)
-        self.partner = likeness.argmax(1) if len(taste) else self.panel
-        self.heard = sparse.csr_matrix((len(self.panel), world.capacity.tracks), dtype=bool)
+        self.heard = sparse.csr_array((len(self.panel), world.capacity.tracks), dtype=bool)
+        tastes = world.tastes()
+        if tastes:
+            self.first_interests = tastes.interests.copy()
+            self.partner = _nearest_in_taste(tastes, self.panel)
 
     def tallies(self, day: Day) -> dict[str, Tally]:
+        """Take in a day, and return each listener's homogenisation and taste drift."""
         rows = self.place[day.events["listener"]]
         followed = (rows >= 0) & ~day.events["organic"]
-        plays = np.ones(followed.sum(), bool), (rows[followed], day.events["track"][followed])
-        self.heard = self.heard + sparse.csr_matrix(plays, self.heard.shape)
+        cells = (rows[followed], day.events["track"][followed])
+        today = sparse.csr_array((np.ones(followed.sum(), bool), cells), self.heard.shape)
+        self.heard = self.heard + today
+        tastes = day.world.tastes()
+        if not tastes:
+            return {}
         overlap = np.full(len(self.place), np.nan)
         if len(self.panel) > 1:
             overlap[self.panel] = jaccard(self.heard, self.partner)
-        chord = np.linalg.norm(day.world.listeners["interests"] - self.tastes, axis=2)
-        angle = np.degrees(2 * np.arcsin((chord / 2).clip(max=1))).mean(1)
-        return {"homogenisation": Tally.of(overlap), "taste_drift": Tally(angle)}
+        chord = np.linalg.norm(tastes.interests - self.first_interests, axis=2)
+        angles = np.degrees(2 * np.arcsin((chord / 2).clip(max=1)))
+        return {"homogenisation": Tally.of(overlap), "taste_drift": Tally(angles.mean(1))}
 
     def structure(self, day: Day) -> dict[str, float]:
-        is_due = (day.number + 1) % GRAPH_EVERY == 0 or day.number + 1 == day.world.last_day
-        return communities(self.heard) if is_due else {}
+        """Return the measures of communities once a week and on the last day, since they are slow."""
+        days_done = day.number + 1
+        if days_done % GRAPH_EVERY == 0 or days_done == day.world.last_day:
+            return communities(self.heard)
+        return {}

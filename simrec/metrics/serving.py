@@ -1,6 +1,5 @@
 """What happens between a request and its queue, held against the hidden truth on a sample of requests."""
 
-import math
 from collections import defaultdict
 from dataclasses import replace
 
@@ -12,7 +11,7 @@ from simrec.kernels.ranking import best
 from simrec.metrics.tally import Tally, mean, ratio
 from simrec.service.loop import Seat
 from simrec.streams import Stream, generator
-from simrec.world.world import World
+from simrec.world.base import BaseWorld
 
 SAMPLED = 16  # one request in this many is checked, or fewer in a large world
 PAIRS_PER_SAMPLE = 20_000_000  # of a listener and a track
@@ -20,10 +19,21 @@ PROBES = 10  # served tracks, and unserved ones, that a checked request is score
 MAX_PROBED = 256  # requests a day
 
 
+def _pair_orders(values: Array) -> Array:
+    return np.sign(values[:, :, None] - values[:, None, :])
+
+
 def misordered(scores: Array, truth: Array) -> float:
-    """Share of the pairs within rows that `scores` orders against `truth`. A tie counts half."""
-    model, real = (np.sign(values[:, :, None] - values[:, None, :]) for values in (scores, truth))
-    return ratio(((1 - model * real) / 2).sum(where=real != 0), (real != 0).sum())
+    """Return the share of the pairs within rows that `scores` orders against `truth`. A tie counts half."""
+    real = _pair_orders(truth)
+    wrong = (1 - _pair_orders(scores) * real) / 2
+    return ratio(wrong.sum(where=real != 0), np.count_nonzero(real))
+
+
+def _mean_utility(utility: Array, queues: Array) -> Array:
+    """Return the mean utility of each queue, in which an empty place counts as silence."""
+    worth = np.take_along_axis(utility, queues, axis=1)
+    return (worth * (queues >= 0)).mean(1)
 
 
 class Serving:
@@ -31,8 +41,10 @@ class Serving:
 
     kept = ("served", "rng")
 
-    def __init__(self, seat: Seat, world: World) -> None:
-        self.agent, self.world, capacity = seat.agent, world, world.capacity
+    def __init__(self, seat: Seat, world: BaseWorld) -> None:
+        self.agent = seat.agent
+        self.world = world
+        capacity = world.capacity
         self.one_in = max(SAMPLED, capacity.listeners * capacity.tracks // PAIRS_PER_SAMPLE)
         self.served = np.zeros(capacity.tracks + 1, bool)  # since the fork; the last place takes -1
         self.rng = generator(world.seed, Stream.PROBES)
@@ -43,43 +55,58 @@ class Serving:
         """Take in one batch, and add to the listeners' `empty_share` and `regret`."""
         _add(tallies["empty_share"], requests.listener, (queues < 0).mean(1))
         self.served[queues] = True
-        if not len(rows := requests.sample(self.one_in)):
+        rows = requests.sample(self.one_in)
+        if not len(rows) or not self.world.has_utility:
             return
-        some, utility = requests.take(rows), self.world.utility(requests.listener[rows])
-        ideal = best(utility, None, some.recent, len(some.catalogue), some.slate)
-        worth = [(np.take_along_axis(utility, it, 1) * (it >= 0)).mean(1) for it in (ideal, queues[rows])]
-        _add(tallies["regret"], some.listener, worth[0] - worth[1])
-        self._probe(some, utility)
-        real = alive = ideal >= 0
-        stages = self.agent.stages()
-        for name, kept in (stages | {"ranker": queues}).items() if stages else ():
-            survives = (ideal[:, :, None] == kept[rows, None, :]).any(2)
-            self.losses[f"lost_at_{name}"].append((alive & ~survives)[real])
-            alive = alive & survives
+        sample = requests.take(rows)
+        utility = self.world.utility(sample.listener)
+        ideal = best(utility, None, sample.recent, len(sample.catalogue), sample.slate)
+        regret = _mean_utility(utility, ideal) - _mean_utility(utility, queues[rows])
+        _add(tallies["regret"], sample.listener, regret)
+        self._probe(sample, utility)
+        self._follow_stages(ideal, queues, rows)
 
     def measure_day(self) -> dict[str, float]:
-        losses, self.losses = self.losses, defaultdict(list)
-        return {name: mean(np.concatenate(parts)) for name, parts in losses.items()} | self._errors()
+        """Return the day's losses by stage and the model's errors, and start the next day's."""
+        losses = {name: mean(np.concatenate(parts)) for name, parts in self.losses.items()}
+        self.losses.clear()
+        return losses | self._errors()
+
+    def _follow_stages(self, ideal: Array, queues: Array, rows: Array) -> None:
+        """Note the stage at which each of the oracle's tracks was lost."""
+        stages = self.agent.stages()
+        if not stages:
+            return
+        is_track = ideal >= 0
+        alive = is_track
+        for name, passed in (stages | {"ranker": queues}).items():
+            survives = (ideal[:, :, None] == passed[rows, None, :]).any(2)
+            lost = alive & ~survives
+            self.losses[f"lost_at_{name}"].append(lost[is_track])
+            alive = alive & survives
 
     def _probe(self, requests: Requests, utility: Array) -> None:
         """Note the truth now. Scoring waits for the end of the day, when one batch does for all."""
         served = self.served[: utility.shape[1]]
-        kinds = np.flatnonzero(served), np.flatnonzero(~served)
-        if min(map(len, kinds)) > 1 and sum(len(it[0]) for it in self.probed) < MAX_PROBED:
+        kinds = [np.flatnonzero(served), np.flatnonzero(~served)]
+        so_far = sum(len(batch) for batch, _, _ in self.probed)
+        if min(map(len, kinds)) > 1 and so_far < MAX_PROBED:
             tracks = np.hstack([self.rng.choice(kind, (len(requests), PROBES)) for kind in kinds])
-            self.probed.append((requests, tracks, np.take_along_axis(utility, tracks, 1)))
+            self.probed.append((requests, tracks, np.take_along_axis(utility, tracks, axis=1)))
 
     def _errors(self) -> dict[str, float]:
-        probed, self.probed = self.probed, []
-        if not probed:
+        if not self.probed:
             return {}
-        batches, tracks, truths = zip(*probed, strict=True)
-        columns = {name: join([getattr(it, name) for it in batches]) for name in Requests.ROWS}
-        scores, truth = self.agent.score(replace(batches[0], **columns), np.vstack(tracks)), np.vstack(truths)
-        halves = {"error_served": slice(PROBES), "error_unserved": slice(PROBES, None)}
+        batches, tracks, truths = zip(*self.probed, strict=True)
+        self.probed = []
+        columns = {name: join([getattr(batch, name) for batch in batches]) for name in Requests.ROWS}
+        scores = self.agent.score(replace(batches[0], **columns), np.vstack(tracks))
+        if scores is None:
+            return {}
+        truth = np.vstack(truths)
         return {
-            name: math.nan if scores is None else misordered(scores[:, half], truth[:, half])
-            for name, half in halves.items()
+            "error_served": misordered(scores[:, :PROBES], truth[:, :PROBES]),
+            "error_unserved": misordered(scores[:, PROBES:], truth[:, PROBES:]),
         }
 
 

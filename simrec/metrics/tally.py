@@ -1,7 +1,7 @@
 """Metrics as totals for each listener, so that one definition serves everybody and any group."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,10 +9,12 @@ from simrec.events import Array
 
 
 def mean(values: Array) -> float:
+    """Return the mean, or NaN of nothing."""
     return float(values.mean(dtype=float)) if len(values) else math.nan
 
 
-def ratio(total: float, count: float) -> float:
+def ratio(total: Any, count: Any) -> float:
+    """Return the quotient, or NaN if `count` is zero."""
     return float(total / count) if count else math.nan
 
 
@@ -24,11 +26,13 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(cls, values: Array) -> "Tally":
-        """One value for each listener, or NaN for none."""
+        """Make a tally of one value for each listener, or NaN for none."""
         return cls(np.nan_to_num(values), ~np.isnan(values))
 
     def over(self, members: Array, heads: Array) -> float:
-        """The metric among `members`, of whom `heads` count toward a figure per listener."""
+        """Return the metric among `members`, of whom `heads` count toward a figure per listener."""
         if self.base is None:
             return mean(self.total[heads])
-        return ratio(*(np.einsum("i,i", it, members, dtype=float) for it in (self.total, self.base)))
+        total = np.einsum("i,i", self.total, members, dtype=float)
+        base = np.einsum("i,i", self.base, members, dtype=float)
+        return ratio(total, base)

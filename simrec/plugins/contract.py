@@ -19,6 +19,7 @@ from simrec.scenario.model import Scenario
 from simrec.service.loop import Day, simulate
 from simrec.service.rules import check_notes, check_queues
 from simrec.storage.state import load_state, save_state
+from simrec.world.base import BaseWorld
 from simrec.world.world import World
 
 TRAINED_DAYS, DAYS, NO_REPEAT = 7, 9, 40
@@ -48,7 +49,7 @@ class Bench:
     budget: float = 0.01
 
     @property
-    def world(self) -> World:
+    def world(self) -> BaseWorld:
         return sample_day().world
 
     def catalogue(self, day: int) -> Catalogue:

@@ -8,7 +8,7 @@ from simrec.events import DAY, Array, Events, Log, enjoyed, join
 from simrec.scenario.arms import Learner
 from simrec.service.traffic import deal
 from simrec.streams import Stream, generator
-from simrec.world.world import World
+from simrec.world.base import BaseWorld
 
 Reader = Callable[[float, float], Events]  # an arm's events from one time to before another
 
@@ -27,7 +27,7 @@ class Feed:
         shares: Mapping[str, float],
         logs: Mapping[str, Reader],
         past: Events,
-        world: World,
+        world: BaseWorld,
     ) -> None:
         self.learner = learner
         self.logs = logs

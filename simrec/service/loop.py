@@ -20,8 +20,8 @@ from simrec.service.remedies import Remedied
 from simrec.service.traffic import Traffic
 from simrec.storage.state import load_state
 from simrec.streams import Stream
+from simrec.world.base import BaseWorld
 from simrec.world.state import FELT
-from simrec.world.world import World
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Day:
     number: int  # from 0 at the fork; negative during the warm-up
     events: Events
     felt: Array  # the hidden side of each event: `utility`, `attentive` and `unheard`
-    world: World
+    world: BaseWorld
 
 
 @dataclass
@@ -74,98 +74,133 @@ class Loop:
         self,
         scenario: Scenario,
         arm: str | None,
-        world: World,
+        world: BaseWorld,
         past: Events,
         device: str = "cpu",
         borrowed: Mapping[str, Reader] | None = None,
         only: str | None = None,
     ) -> None:
-        self.scenario, self.arm, self.world, self.device = scenario, arm, world, device
+        self.scenario = scenario
+        self.arm = arm
+        self.world = world
+        self.device = device
+        settings = scenario.arm(arm)
         world.plan(scenario.timeline_of(arm))
-        world.take_luck(scenario.arm(arm).luck)
-        self.log, self.traffic = Log(np.zeros(0, EVENT)), Traffic(scenario.arm(arm), world)
-        members = enumerate(scenario.arm(arm).members.items())
+        world.take_luck(settings.luck)
+        self.log = Log(np.zeros(0, EVENT))
+        self.traffic = Traffic(settings, world)
         self.seats = [
-            self._seat(number, *member, past, borrowed or {})
-            for number, member in members
-            if only in (None, member[0])
+            self._seat(number, name, learner, past, borrowed or {})
+            for number, (name, learner) in enumerate(settings.members.items())
+            if only in (None, name)
         ]
         longest = max(seat.agent.history for seat in self.seats)
         self.histories = Histories(world.capacity.listeners, longest, scenario.service.no_repeat)
         self.histories.add(past)
         self.env = ServiceEnv(scenario=scenario, threads=scenario.threads)
 
+    def _build_agent(self, learner: Learner) -> Remedied:
+        agent_class = find_agent(learner.agent)
+        config = learner.config
+        service = self.scenario.service
+        # The seed does not depend on the arm, so that arms with one agent start from the same weights.
+        seeds = np.random.SeedSequence([self.world.seed, Stream.AGENT + learner.seed])
+        setup = Setup(
+            capacity=self.world.capacity,
+            catalogue=self.world.catalogue,
+            slate=service.slate,
+            no_repeat=service.no_repeat,
+            seed=int(seeds.generate_state(1)[0]),
+            device=self.device,
+            threads=self.scenario.threads,
+            budget=service.pipeline(learner.pipeline).budget,
+            truth=self.world if agent_class.sees_truth(config) else None,
+        )
+        return Remedied(learner.agent, agent_class(config, setup), learner.remedies)
+
     def _seat(
         self, number: int, name: str, learner: Learner, past: Events, borrowed: Mapping[str, Reader]
     ) -> Seat:
-        scenario, world, kind, config = self.scenario, self.world, find_agent(learner.agent), learner.config
-        # The seed does not depend on the arm, so that arms with one agent start from the same weights.
-        seed = int(np.random.SeedSequence([world.seed, Stream.AGENT + learner.seed]).generate_state(1)[0])
-        rules, pipeline = scenario.service, scenario.service.pipeline(learner.pipeline)
-        resources = self.device, scenario.threads, pipeline.budget, world if kind.sees_truth(config) else None
-        setup = Setup(world.capacity, world.catalogue, rules.slate, rules.no_repeat, seed, *resources)
-        agent, own = Remedied(learner.agent, kind(config, setup), learner.remedies), self.arm or ""
-        logs = {
-            **borrowed,
-            own: lambda start, end: self.traffic.visible(number, self.log.between(start, end)),
-        }
-        mixes = learner.learns_from or {own: 1}, learner.teacher_learns_from
-        feeds = [Feed(learner, shares, logs, past, world) for shares in mixes if shares]
-        return Seat(
-            name, learner, agent, Trainer(agent, pipeline, feeds, world, scenario.timeline_of(self.arm))
-        )
+        def own_log(start: float, end: float) -> Events:
+            return self.traffic.visible(number, self.log.between(start, end))
+
+        own_name = self.arm or ""
+        logs = {**borrowed, own_name: own_log}
+        feeds = [Feed(learner, learner.learns_from or {own_name: 1}, logs, past, self.world)]
+        if learner.teacher_learns_from:
+            feeds.append(Feed(learner, learner.teacher_learns_from, logs, past, self.world))
+        agent = self._build_agent(learner)
+        pipeline = self.scenario.service.pipeline(learner.pipeline)
+        trainer = Trainer(agent, pipeline, feeds, self.world, self.scenario.timeline_of(self.arm))
+        return Seat(name=name, learner=learner, agent=agent, trainer=trainer)
 
     def run_day(self, on_day: Callable[[Day], None], on_serve: OnServe | None = None) -> None:
         """Run the world's present day. Calls `on_serve` for each batch, and `on_day` at midnight."""
-        world, felt = self.world, Log(np.zeros(0, FELT))
-        clock, learning = simpy.Environment(world.day * DAY), [s for s in self.seats if not s.learner.frozen]
+        world = self.world
+        start = world.day * DAY
+        clock = simpy.Environment(start)
+        felt = Log(np.zeros(0, FELT))
+        trainers = [seat.trainer for seat in self.seats if not seat.learner.frozen]
 
-        def midnight(start: float) -> Process:
+        def midnight() -> Process:
             yield clock.timeout(DAY)
-            on_day(Day(world.day, self.log.between(start), felt.between(), world))
+            on_day(Day(number=world.day, events=self.log.between(start), felt=felt.between(), world=world))
 
-        for seat in learning:
-            seat.trainer.start(clock)
+        for trainer in trainers:
+            trainer.start(clock)
         # Started before the environment's process, so a day is closed before the next one's releases.
-        clock.process(midnight(clock.now))
+        clock.process(midnight())
         options = {"world": world, "clock": clock, "log": self.log, "felt": felt, "end": world.day + 1}
         observation = self.env.reset(options=options)[0]
         self.histories.add(self.env.events)
         while count := int(observation["mask"].sum()):
-            who, time, surface = (observation[name][:count] for name in ("listener", "time", "surface"))
-            observation = self.env.step(self._serve(who, time, surface, on_serve))[0]
+            queues = self._serve(
+                who=observation["listener"][:count],
+                time=observation["time"][:count],
+                surface=observation["surface"][:count],
+                on_serve=on_serve,
+            )
+            observation = self.env.step(queues)[0]
             self.histories.add(self.env.events)
-        self.log.forget(min([clock.now, *(seat.trainer.feeds[0].until for seat in learning)]))
+        read_until = [trainer.feeds[0].until for trainer in trainers]
+        self.log.forget(min([clock.now, *read_until]))
 
     def _serve(self, who: Array, time: Array, surface: Array, on_serve: OnServe | None) -> Array:
-        world, service, assigned = (
-            self.world,
-            self.scenario.service,
-            self.traffic.assigned(self.world.day, who),
-        )
-        queues, propensities = np.empty((len(who), service.slate), int), np.empty((len(who), service.slate))
+        day = self.world.day
+        catalogue = self.world.catalogue
+        slate = self.scenario.service.slate
+        assigned = self.traffic.assigned(day, who)
+        queues = np.empty((len(who), slate), int)
+        propensities = np.empty((len(who), slate))
         for number, seat in enumerate(self.seats):
-            if len(rows := np.flatnonzero(assigned == number)):
-                history, recent = self.histories.last(who[rows], seat.agent.history)
-                offer = (
-                    world.catalogue,
-                    service.slate,
-                    self.traffic.withheld(number, world.day, len(world.catalogue)),
-                )
-                requests = Requests(who[rows], time[rows], surface[rows], history, recent, *offer)
-                queues[rows] = seat.agent.serve(requests)
-                propensities[rows] = seat.agent.propensity(requests)
-                if on_serve:
-                    on_serve(seat, requests, queues[rows])
+            rows = np.flatnonzero(assigned == number)
+            if not len(rows):
+                continue
+            history, recent = self.histories.last(who[rows], seat.agent.history)
+            requests = Requests(
+                listener=who[rows],
+                time=time[rows],
+                surface=surface[rows],
+                history=history,
+                recent=recent,
+                catalogue=catalogue,
+                slate=slate,
+                withheld=self.traffic.withheld(number, day, len(catalogue)),
+            )
+            queues[rows] = seat.agent.serve(requests)
+            propensities[rows] = seat.agent.propensity(requests)
+            if on_serve:
+                on_serve(seat, requests, queues[rows])
         versions = np.array([seat.trainer.version for seat in self.seats])
         # Queues that the incumbent handed out before the fork play on, so in the log it is agent 0.
-        self.env.sign(assigned + (self.arm is not None), versions[assigned], propensities)
+        first_agent = 0 if self.arm is None else 1
+        self.env.sign(agent=first_agent + assigned, version=versions[assigned], propensity=propensities)
         return queues
 
 
 def simulate(
     scenario: Scenario,
-    world: World,
+    world: BaseWorld,
     end: int,
     on_day: Callable[[Day], None],
     past: Events | None = None,

@@ -20,7 +20,7 @@ from simrec.scenario.service import Pipeline
 from simrec.service.feed import Feed
 from simrec.service.remedies import Remedied
 from simrec.streams import Stream, generator
-from simrec.world.world import World
+from simrec.world.base import BaseWorld
 
 
 class Window(TypedDict):
@@ -56,7 +56,7 @@ class Trainer:
         agent: Remedied,
         config: Pipeline,
         feeds: list[Feed],
-        world: World,
+        world: BaseWorld,
         timeline: Sequence[Happening],
     ) -> None:
         self.agent = agent

@@ -5,7 +5,7 @@ import numpy as np
 from simrec.events import DAY, Array, Events
 from simrec.scenario.arms import Solo, Split
 from simrec.streams import Stream, generator
-from simrec.world.world import World
+from simrec.world.base import BaseWorld
 
 
 def deal(lots: Array, shares: Array) -> Array:
@@ -20,7 +20,7 @@ class Traffic:
     So when a share grows, listeners move over in a fixed order. Shares change at midnight.
     """
 
-    def __init__(self, arm: Solo | Split, world: World) -> None:
+    def __init__(self, arm: Solo | Split, world: BaseWorld) -> None:
         self.split = arm if isinstance(arm, Split) else None
         self.listener_lots = generator(world.seed, Stream.LISTENER_TRAFFIC).random(world.capacity.listeners)
         self.track_lots = generator(world.seed, Stream.TRACK_TRAFFIC).random(world.capacity.tracks)

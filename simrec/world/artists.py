@@ -9,7 +9,7 @@ from simrec.world.config import WorldConfig
 
 def react(config: WorldConfig, seed: int, day: int, artists: Array, tracks: Array) -> None:
     """Update each artist's output and style from the recent plays of their tracks."""
-    plays = np.bincount(tracks["artist"], tracks["buzz"], len(artists))
+    plays = np.bincount(tracks["artist"], tracks["recent_plays"], len(artists))
     if not plays.any():
         return
     # 1 for an artist with the mean number of plays; never 0, so that an unheard artist may still release.
@@ -21,7 +21,7 @@ def react(config: WorldConfig, seed: int, day: int, artists: Array, tracks: Arra
 
     if config.artist_conformity:
         heard = np.zeros((config.genres, tracks["style"].shape[1]))
-        np.add.at(heard, tracks["genre"], tracks["buzz"][:, None] * tracks["style"])
+        np.add.at(heard, tracks["genre"], tracks["recent_plays"][:, None] * tracks["style"])
         fashion = heard / np.maximum(np.linalg.norm(heard, axis=1, keepdims=True), 1e-9)
         step = config.artist_conformity / (1 + exposure)[:, None]
         style = artists["style"] + step * fashion[artists["genre"]]

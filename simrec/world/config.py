@@ -2,13 +2,17 @@
 
 from typing import Any, Literal, Self, cast
 
-from pydantic import Field, model_validator
+from pydantic import Field, create_model, field_validator, model_validator
 
+from simrec.plugins.registry import find_component
 from simrec.settings import Count, Settings
 from simrec.world.observed import read_observed
 
 MAX_LISTENERS = 10_000_000
 MAX_TRACKS = 10_000_000
+MAX_MECHANISMS = 8
+# The only settings that a listener model from a plugin is given, besides its own.
+SIZES = ("listeners", "tracks", "releases_per_day")
 
 _LIMITS: dict[str, dict[str, Any]] = {
     "share": {"ge": 0, "le": 1},
@@ -43,6 +47,19 @@ def notes(name: str) -> dict[str, Any]:
     return cast(dict[str, Any], WorldConfig.model_fields[name].json_schema_extra or {})
 
 
+def _with_checked_settings(kind: str, given: Any) -> dict[str, Any]:
+    """Return each named component's settings with the defaults filled in. Names alone are accepted too."""
+    if isinstance(given, str):
+        given = [given]
+    if isinstance(given, list) and all(isinstance(name, str) for name in given):
+        given = dict.fromkeys(given)
+    if not isinstance(given, dict | None):
+        raise ValueError("should be a name, a list of names, or names with their settings under them")
+    fields: dict[str, Any] = {name: (find_component(kind, name).Config, ...) for name in given or {}}
+    group = create_model("Components", __base__=Settings, **fields)
+    return group.model_validate(given).model_dump(mode="json")
+
+
 class WorldConfig(Settings):
     """A world. A weight, share or spread of 0 switches its mechanism off."""
 
@@ -56,6 +73,10 @@ class WorldConfig(Settings):
 
     data: str | None = None
     """A file from `simrec calibrate --from-data`, with the starting tracks, tastes and friendships."""
+    mechanisms: dict[str, Any] = Field(default_factory=dict, max_length=MAX_MECHANISMS)
+    """Behaviours of listeners that plugins add, by name, each with its own settings."""
+    listener_model: dict[str, Any] = Field(default_factory=dict, max_length=1)
+    """A plugin's model of listeners and its settings. It replaces every parameter below."""
 
     # Catalogue
     genres: Count = assumed("count", 24, 12, 48)
@@ -241,11 +262,32 @@ class WorldConfig(Settings):
     homophily: float = assumed("share", 0.6, 0.3, 0.9)
     """Share of friendships made among listeners with the same main genre."""
 
+    @field_validator("mechanisms", mode="before")
+    @classmethod
+    def _are_mechanisms(cls, given: Any) -> dict[str, Any]:
+        return _with_checked_settings("mechanism", given)
+
+    @field_validator("listener_model", mode="before")
+    @classmethod
+    def _is_a_listener_model(cls, given: Any) -> dict[str, Any]:
+        return _with_checked_settings("listener_model", given)
+
+    @model_validator(mode="after")
+    def _has_no_setting_that_its_model_ignores(self) -> Self:
+        if not self.listener_model:
+            return self
+        for name, field in type(self).model_fields.items():
+            is_default = getattr(self, name) == field.get_default(call_default_factory=True)
+            if not is_default and name not in (*SIZES, "listener_model"):
+                raise ValueError(f"'{name}' belongs to simrec's own listeners, whom listener_model replaces")
+        return self
+
     @model_validator(mode="after")
     def _agrees_with_its_data(self) -> Self:
         if self.data:
             observed = read_observed(self.data)
-            for name, count in (("tracks", len(observed.style)), ("genres", len(observed.genre_styles))):
+            counts = {"tracks": len(observed.style), "genres": len(observed.genre_styles)}
+            for name, count in counts.items():
                 if getattr(self, name) != count:
                     raise ValueError(f"its data has {count} {name}, so '{name}' must be {count} too")
         return self

@@ -17,11 +17,12 @@ from simrec.world.observed import Observed
 def draw_friends(
     config: WorldConfig, seed: int, main_genre: Array, observed: Observed | None
 ) -> sparse.csr_array:
-    """The adjacency matrix: of the friendships in the data if it has any, and else of drawn ones."""
-    known = observed.friends if observed else np.zeros((0, 2), int)
-    one, other = (
-        known[known.max(1) < config.listeners] if len(known) else _pairs(config, seed, main_genre)
-    ).T
+    """Return the adjacency matrix: of the friendships in the data if it has any, and else of drawn ones."""
+    if observed and len(observed.friends):
+        pairs = observed.friends[observed.friends.max(1) < config.listeners]
+    else:
+        pairs = _pairs(config, seed, main_genre)
+    one, other = pairs.T
     links = sparse.csr_array((np.ones(len(one), bool), (one, other)), shape=(len(main_genre),) * 2)
     return links + links.T
 
@@ -44,7 +45,8 @@ def _pairs(config: WorldConfig, seed: int, main_genre: Array) -> Array:
         return np.zeros((0, 2), np.int32)
     import networkx as nx
 
-    rng, count = generator(seed, Stream.FRIENDS), len(main_genre)
+    rng = generator(seed, Stream.FRIENDS)
+    count = len(main_genre)
     sociability = rng.lognormal(0, config.friends_spread, count)
     degree = config.friends_mean * sociability / sociability.mean()
     circles = [(np.flatnonzero(main_genre == genre), config.homophily) for genre in np.unique(main_genre)]
@@ -53,6 +55,7 @@ def _pairs(config: WorldConfig, seed: int, main_genre: Array) -> Array:
         expected = (share * degree[members]).round(6).tolist()  # NetworkX fails on tiny degrees
         with _no_collection():
             graph = nx.expected_degree_graph(expected, seed=int(rng.integers(2**32)), selfloops=False)
-            pairs.append(members[np.fromiter(chain.from_iterable(graph.edges), int).reshape(-1, 2)])
+            ends = np.fromiter(chain.from_iterable(graph.edges), int)
+            pairs.append(members[ends.reshape(-1, 2)])
             graph.clear()
     return np.concatenate(pairs).astype(np.int32)

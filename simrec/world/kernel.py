@@ -1,121 +1,165 @@
 """The listening kernel: it steps listeners through their plays by calling one mechanism after another."""
 
 import math
-from typing import Any
 
 from simrec.events import DAY, HALF_PLAYED, Array
 from simrec.kernels.compiled import Record, entry, inlined
 from simrec.kernels.processor import fetch
 from simrec.world.attention import draw_attention, update_attention
-from simrec.world.luck import For, mix, uniform
+from simrec.world.hooks import added_skipping, after_play, catch_up
 from simrec.world.memory import pages_in_use, recall, remember, was_liked
 from simrec.world.organic import collect, pick, wants_to_pick
-from simrec.world.reactions import dislikes, likes, played_fraction
-from simrec.world.sessions import begin_session, end_session, next_visit, stops, take_in
+from simrec.world.random_numbers import BEFORE_THE_START, Key, Purpose, key_of, mix, uniform
+from simrec.world.reactions import dislikes, likes, played_fraction, skip_log_odds
+from simrec.world.sessions import begin_session, end_session, next_visit, stops, update_satisfaction
 from simrec.world.state import AWAY, LISTENER, LISTENING, PAGE, RECENT_ARTISTS, WAITING, State
-from simrec.world.taste import drift, utility
+from simrec.world.taste import drift, freshness_on, utility_at_freshness, utility_now
 
-NAN = float("nan")
 RUN_IN = 60 * DAY  # of visits before the world starts, so that its first day is like any other
-OPENING, CLOSING, BEFORE = -1, -2, -3  # stand for the play's number in a key that belongs to no play
-LISTENER_BYTES, PAGE_BYTES = LISTENER.itemsize, PAGE.itemsize
+LISTENER_BYTES = LISTENER.itemsize
+PAGE_BYTES = PAGE.itemsize
+
+_freshness_on = inlined(freshness_on)
 
 
 @inlined
-def _luck(p: Record, me: Record, play: int) -> Any:
-    return mix(mix(mix(p.luck, me.key), me.session), play)
+def _next_track(params: Record, listener: Record, world: State, key: Key, event: Record) -> tuple[int, float]:
+    """Write the next track and where it came from into `event`. Returns its memory slot and utility."""
+    if listener.organic:
+        event.track, slot, utility = pick(params, listener, world, key)
+        event.propensity = math.nan
+        event.position = -1
+        event.agent = -1
+        event.version = -1
+        return slot, utility
+    offer = world.queues[listener.id, listener.queue_at]
+    event.track = offer.track
+    event.propensity = offer.propensity
+    event.position = listener.queue_at
+    event.agent = listener.agent
+    event.version = listener.version
+    listener.queue_at += 1
+    slot = recall(listener, world.memory, offer.track)
+    return slot, utility_now(params, listener, world, offer.track, slot)
 
 
 @inlined
-def _play(
-    p: Record, me: Record, world: State, luck: Any, slot: int, felt: float, event: Record, hidden: Record
-) -> None:
-    """Play `event.track`: fill in the event and its hidden side, and let it change the listener."""
-    it, played = world.tracks[event.track], played_fraction(p, me, luck, felt)
-
-    event.listener, event.session, event.time = me.id, me.session, me.clock
-    event.organic, event.surface = me.organic, me.surface
-    event.played, event.duration = played, it.duration
-    event.like = not was_liked(world.memory, slot) and likes(p, me, luck, felt, played)
-    event.dislike = dislikes(p, me, luck, felt, played)
-    hidden.time, hidden.utility, hidden.attentive, hidden.unheard = me.clock, felt, me.attentive, slot < 0
-
-    remember(p, me, world.memory, event.track, slot, event.like)
-    collect(me, event.track, it.artist, felt > 0.0 and played >= HALF_PLAYED, event.like)
-    drift(p, me, it.style, felt * played)
-    take_in(me, felt, slot < 0)
-    update_attention(p, me, luck, felt)
-    me.recent_artists[me.plays % RECENT_ARTISTS] = it.artist
-    me.plays += 1
-    me.clock += played * it.duration
+def _react(
+    params: Record, listener: Record, world: State, key: Key, slot: int, utility: float, event: Record
+) -> float:
+    """Write what the listener does with the track into `event`. Returns the fraction played, unrounded."""
+    log_odds = skip_log_odds(params, listener, utility)
+    if params.mechanism_count:
+        log_odds += added_skipping(params, listener, world, event.track, slot, utility)
+    played = played_fraction(params, listener, key, utility, log_odds)
+    event.listener = listener.id
+    event.session = listener.session
+    event.time = listener.clock
+    event.organic = listener.organic
+    event.surface = listener.surface
+    event.played = played
+    event.duration = world.tracks[event.track].duration
+    event.like = not was_liked(world.memory, slot) and likes(params, listener, key, utility, played)
+    event.dislike = dislikes(params, listener, key, utility, played)
+    return played
 
 
 @inlined
-def _maybe_switch(p: Record, me: Record, luck: Any) -> None:
+def _note_play(params: Record, listener: Record, world: State, track: int, slot: int, liked: bool) -> None:
+    """Record a play in the parts of the listener's memory that utility depends on."""
+    remember(params, listener, world.memory, track, slot, liked)
+    listener.recent_artists[listener.plays % RECENT_ARTISTS] = world.tracks[track].artist
+    listener.plays += 1
+
+
+@inlined
+def _maybe_switch(params: Record, listener: Record, key: Key) -> None:
     """Between picks, and between queues, the listener may think again about who chooses the music."""
-    if me.queue_at < me.queue_length:
+    if listener.queue_at < listener.queue_length:
         return
-    stays = 1.0 - p.switch_rate if me.organic else (1.0 - p.switch_rate) ** me.queue_length
-    if uniform(luck, For.SWITCH) > stays:
-        was_organic, me.organic = me.organic, wants_to_pick(p, me, luck)
-        if me.organic != was_organic:
-            draw_attention(p, me, luck)
+    stays = 1.0 - params.switch_rate
+    if not listener.organic:
+        stays **= listener.queue_length
+    if uniform(key, Purpose.SWITCH) > stays:
+        was_organic = listener.organic
+        listener.organic = wants_to_pick(params, listener, key)
+        if listener.organic != was_organic:
+            draw_attention(params, listener, key)
 
 
 @inlined
-def play_next(p: Record, me: Record, world: State, event: Record, hidden: Record) -> None:
-    luck = _luck(p, me, me.plays)
-    if me.organic:
-        event.track, slot, felt = pick(p, me, world, luck)
-        event.propensity = NAN
-        event.position = event.agent = event.version = -1
+def play_next(params: Record, listener: Record, world: State, event: Record, hidden: Record) -> None:
+    """Play the listener's next track: fill in the event and its hidden side, and let it change them."""
+    key = key_of(params, listener, listener.plays)
+    slot, utility = _next_track(params, listener, world, key, event)
+    played = _react(params, listener, world, key, slot, utility, event)
+    hidden.time = listener.clock
+    hidden.utility = utility
+    hidden.attentive = listener.attentive
+    hidden.unheard = slot < 0
+    added_stopping = after_play(params, listener, world, event, hidden) if params.mechanism_count else 0.0
+
+    facts = world.tracks[event.track]
+    enjoyed = utility > 0.0 and played >= HALF_PLAYED
+    _note_play(params, listener, world, event.track, slot, event.like)
+    collect(listener, event.track, facts.artist, enjoyed, event.like)
+    drift(params, listener, facts.style, utility * played)
+    update_satisfaction(listener, utility, hidden.unheard)
+    update_attention(params, listener, key, utility)
+    listener.clock += played * facts.duration
+
+    if stops(params, listener, key, event, hidden.unheard, added_stopping):
+        end_session(params, listener, world)
     else:
-        offer = world.queues[me.id, me.queue_at]
-        slot = recall(me, world.memory, offer.track)
-        felt = utility(p, me, world, offer.track, slot)
-        event.track, event.propensity = offer.track, offer.propensity
-        event.position, event.agent, event.version = me.queue_at, me.agent, me.version
-        me.queue_at += 1
-    _play(p, me, world, luck, slot, felt, event, hidden)
-    if stops(p, me, luck, event.played, hidden.unheard):
-        end_session(p, me, world.scene.rhythm, _luck(p, me, CLOSING))
-    else:
-        _maybe_switch(p, me, luck)
+        _maybe_switch(params, listener, key)
 
 
 @inlined
-def can_play(p: Record, me: Record, world: State, until: float) -> bool:
-    """Begins a session if one is due. A listener who needs a queue is left waiting for it."""
-    if not me.clock < until:
+def can_play(params: Record, listener: Record, world: State, until: float) -> bool:
+    """Return whether a play starts before `until`, beginning a session if one is due.
+
+    A listener who needs a queue is left waiting for it.
+    """
+    if not listener.clock < until:
         return False
-    if me.status == AWAY:
-        begin_session(p, me, world.scene, _luck(p, me, OPENING))
-    if not me.organic and me.queue_at == me.queue_length:
-        me.status = WAITING
-    return me.status != WAITING
+    if params.mechanism_count:
+        catch_up(params, listener, world, listener.clock)
+    if listener.status == AWAY:
+        begin_session(params, listener, world.shared)
+    if not listener.organic and listener.queue_at == listener.queue_length:
+        listener.status = WAITING
+    return listener.status != WAITING
 
 
 @inlined
-def take_queue(p: Record, me: Record, world: State, tracks: Array, chances: Array, released: int) -> int:
-    """Returns how many of `tracks` were passed over as not released. With none left, the session ends."""
-    me.status = LISTENING
-    me.queue_at = me.queue_length = 0
+def take_queue(
+    params: Record, listener: Record, world: State, tracks: Array, chances: Array, released: int
+) -> int:
+    """Give the listener a queue, and return how many of `tracks` were passed over as not released.
+
+    With none left, the session ends.
+    """
+    listener.status = LISTENING
+    listener.queue_at = 0
+    listener.queue_length = 0
     for place in range(len(tracks)):
         if 0 <= tracks[place] < released:
-            offer = world.queues[me.id, me.queue_length]
-            offer.track, offer.propensity = tracks[place], chances[place]
-            me.queue_length += 1
-    if me.queue_length == 0:
-        end_session(p, me, world.scene.rhythm, _luck(p, me, CLOSING))
-    return len(tracks) - me.queue_length
+            offer = world.queues[listener.id, listener.queue_length]
+            offer.track = tracks[place]
+            offer.propensity = chances[place]
+            listener.queue_length += 1
+    if listener.queue_length == 0:
+        end_session(params, listener, world)
+    return len(tracks) - listener.queue_length
 
 
 @inlined
 def look_ahead(world: State, who: Array, at: int) -> None:
-    """In a large world, waiting for the next tracks and listeners to load would take longer than playing."""
-    me = world.listeners[who[at]]
-    for place in range(me.queue_at, me.queue_length):
-        fetch(world.tracks[world.queues[me.id, place].track], 128)
+    """Start loading the next tracks and listeners, which in a large world takes longer than playing."""
+    listener = world.listeners[who[at]]
+    queue = world.queues[listener.id]
+    for place in range(listener.queue_at, listener.queue_length):
+        fetch(world.tracks[queue[place].track], 128)
     if at + 2 < len(who):
         fetch(world.listeners[who[at + 2]], LISTENER_BYTES // 2)
         following = world.listeners[who[at + 1]]
@@ -133,16 +177,17 @@ def listen(
     Returns how many of them were finished, which is fewer than all if `events` filled up, and how many
     events were written.
     """
-    p, count = world.parameters[0], 0
+    params = world.parameters[0]
+    count = 0
     for done in range(len(who)):
         look_ahead(world, who, done)
-        me = world.listeners[who[done]]
-        while can_play(p, me, world, until):
+        listener = world.listeners[who[done]]
+        while can_play(params, listener, world, until):
             if count == len(events):
                 return done, count
-            play_next(p, me, world, events[count], felt[count])
+            play_next(params, listener, world, events[count], felt[count])
             count += 1
-        waits[done] = me.status == WAITING
+        waits[done] = listener.status == WAITING
     return len(who), count
 
 
@@ -151,64 +196,87 @@ def hand_over(
     world: State, who: Array, tracks: Array, chances: Array, agents: Array, versions: Array, released: int
 ) -> int:
     """Give each of `who` their row of `tracks`, and return how many ids were passed over."""
+    params = world.parameters[0]
     passed_over = 0
     for row in range(len(who)):
-        fetch(world.listeners[who[min(row + 8, len(who) - 1)]].mood_odds, 192)
-        me = world.listeners[who[row]]
-        me.agent, me.version = agents[row], versions[row]
-        passed_over += take_queue(world.parameters[0], me, world, tracks[row], chances[row], released)
+        soon = who[min(row + 8, len(who) - 1)]
+        fetch(world.listeners[soon].mood_odds, 192)
+        listener = world.listeners[who[row]]
+        listener.agent = agents[row]
+        listener.version = versions[row]
+        passed_over += take_queue(params, listener, world, tracks[row], chances[row], released)
     return passed_over
 
 
 @entry
 def count_plays(tracks: Array, events: Array) -> None:
+    """Add the events to their tracks' recent plays."""
     for event in events:
-        tracks[event.track].buzz += 1.0
+        tracks[event.track].recent_plays += 1.0
 
 
 @entry
 def first_visits(parameters: Array, listeners: Array, rhythm: Array, start: float) -> None:
     """Set each clock: a newcomer's to when they join, the others' to their first visit after `start`."""
-    p = parameters[0]
-    for i in range(len(listeners)):
-        me, visit = listeners[i], 0
-        me.clock = me.joined if me.joined >= start else start - RUN_IN
-        while me.clock < start:
-            me.clock = next_visit(p, me, rhythm, mix(_luck(p, me, BEFORE), visit))
+    params = parameters[0]
+    for listener in listeners:
+        listener.clock = listener.joined if listener.joined >= start else start - RUN_IN
+        key = key_of(params, listener, BEFORE_THE_START)
+        visit = 0
+        while listener.clock < start:
+            listener.clock = next_visit(params, listener, rhythm, mix(key, visit), 0.0)
             visit += 1
+
+
+@entry
+def pass_midnight(world: State, time: float) -> None:
+    """Let the mechanisms of plugins act on this midnight, for everybody who has joined by the day's end."""
+    for listener in world.listeners:
+        if listener.joined < time + DAY:
+            catch_up(world.parameters[0], listener, world, time)
 
 
 @entry
 def utilities(world: State, who: Array, out: Array) -> None:
     """Fill `out[row, track]` with each track's present utility to listener `who[row]`."""
+    params = world.parameters[0]
     for row in range(len(who)):
-        me = world.listeners[who[row]]
+        listener = world.listeners[who[row]]
         for track in range(out.shape[1]):
-            out[row, track] = utility(world.parameters[0], me, world, track, recall(me, world.memory, track))
+            slot = recall(listener, world.memory, track)
+            out[row, track] = utility_now(params, listener, world, track, slot)
+
+
+@inlined
+def _weigh_on_the_day(params: Record, listener: Record, world: State, tracks: Array, out: Array) -> None:
+    day = math.floor(listener.clock / DAY)
+    for place in range(len(tracks)):
+        track = max(tracks[place], 0)
+        freshness = _freshness_on(day, world.tracks[track].released, params.fresh_half_life)
+        slot = recall(listener, world.memory, track)
+        out[place] = utility_at_freshness(params, listener, world, track, slot, freshness)
 
 
 @entry
 def hindsight(world: State, events: Array, candidates: Array, out: Array) -> None:
     """Take each listener through their row of `events`, weighing `candidates` before the last ones."""
-    p, tracks, first = world.parameters[0], world.tracks, events.shape[1] - candidates.shape[1]
+    params = world.parameters[0]
+    first_weighed = events.shape[1] - candidates.shape[1]
     for row in range(len(events)):
-        me = world.listeners[row]
-        present, me.session = me.session, -1
-        for at in range(events.shape[1]):
-            event = events[row, at]
+        listener = world.listeners[row]
+        present_session = listener.session
+        listener.session = -1
+        for at, event in enumerate(events[row]):
             if math.isnan(event.time):
                 continue
-            me.clock, session = event.time, event.session if event.session >= 0 else present
-            if session != me.session:
-                me.session, me.plays = session, 0
-                begin_session(p, me, world.scene, _luck(p, me, OPENING))
-            for place in range(candidates.shape[2] if at >= first else 0):
-                track = max(candidates[row, at - first, place], 0)
-                age = max(math.floor(event.time / DAY) - tracks[track].released / DAY, 0.0)
-                faded = math.exp2(-age / p.fresh_half_life) - tracks[track].freshness
-                worth = utility(p, me, world, track, recall(me, world.memory, track))
-                out[row, at - first, place] = worth + p.fresh_appeal * faded
+            listener.clock = event.time
+            session = event.session if event.session >= 0 else present_session
+            if session != listener.session:
+                listener.session = session
+                begin_session(params, listener, world.shared)
+            query = at - first_weighed
+            if query >= 0:
+                _weigh_on_the_day(params, listener, world, candidates[row, query], out[row, query])
             if event.track >= 0:
-                remember(p, me, world.memory, event.track, recall(me, world.memory, event.track), False)
-                me.recent_artists[me.plays % RECENT_ARTISTS] = tracks[event.track].artist
-                me.plays += 1
+                slot = recall(listener, world.memory, event.track)
+                _note_play(params, listener, world, event.track, slot, False)

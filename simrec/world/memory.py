@@ -19,77 +19,99 @@ BUCKET_BITS = -(1 << 31) + MEMORY_BUCKETS - 1  # with the sign, so that an empty
 
 @inlined
 def halved(times: float) -> float:
-    """In single precision, as memory is."""
+    """Return what is left of 1 after halving it this many times, in single precision as memory is."""
     return math.exp2(np.float32(-times))
 
 
 @inlined
-def pages_in_use(me: Record) -> int:
-    return (me.remembered + PAGE_SIZE - 1) // PAGE_SIZE
+def pages_in_use(listener: Record) -> int:
+    """Return how many pages hold the listener's remembered tracks."""
+    return (listener.remembered + PAGE_SIZE - 1) // PAGE_SIZE
 
 
 @inlined
-def recall(me: Record, memory: Array, track: int) -> int:
-    """The slot that holds the track, or -1 if it is unheard or forgotten."""
-    for page in range(pages_in_use(me)):
-        places = matches(memory[me.pages[page]].track, track, EVERY_BIT)
+def recall(listener: Record, memory: Array, track: int) -> int:
+    """Return the slot that holds the track, or -1 if it is unheard or forgotten."""
+    for number in range(pages_in_use(listener)):
+        page = listener.pages[number]
+        places = matches(memory[page].track, track, EVERY_BIT)
         if places:
-            return me.pages[page] * PAGE_SIZE + lowest(places)
+            return page * PAGE_SIZE + lowest(places)
     return -1
 
 
 @inlined
 def was_liked(memory: Array, slot: int) -> bool:
-    return slot >= 0 and memory[slot // PAGE_SIZE].liked[slot % PAGE_SIZE] > 0
+    """Return whether the listener has liked the track in this slot."""
+    if slot < 0:
+        return False
+    page = memory[slot // PAGE_SIZE]
+    return page.liked[slot % PAGE_SIZE] > 0
 
 
 @inlined
-def days_since(me: Record, memory: Array, slot: int) -> float:
-    return max(me.clock * (1 / DAY) - memory[slot // PAGE_SIZE].day[slot % PAGE_SIZE], 0.0)
+def days_since(listener: Record, memory: Array, slot: int) -> float:
+    """Return the days since the last play of the track in this slot."""
+    page = memory[slot // PAGE_SIZE]
+    today = listener.clock * (1 / DAY)
+    return max(today - page.day[slot % PAGE_SIZE], 0.0)
 
 
 @inlined
-def remembered_plays(p: Record, me: Record, memory: Array, slot: int) -> float:
-    faded = halved(days_since(me, memory, slot) * (1 / p.memory_half_life))
-    return memory[slot // PAGE_SIZE].plays[slot % PAGE_SIZE] * faded
+def remembered_plays(params: Record, listener: Record, memory: Array, slot: int) -> float:
+    """Return the faded count of plays of the track in this slot."""
+    page = memory[slot // PAGE_SIZE]
+    half_lives = days_since(listener, memory, slot) * (1 / params.memory_half_life)
+    return page.plays[slot % PAGE_SIZE] * halved(half_lives)
 
 
 @inlined
-def _next_slot(me: Record, memory: Array) -> int:
-    page, place = me.remembered // PAGE_SIZE, me.remembered % PAGE_SIZE
+def _next_slot(listener: Record, memory: Array) -> int:
+    number = listener.remembered // PAGE_SIZE
+    place = listener.remembered % PAGE_SIZE
     if place == 0:
-        if me.pages[page] == 0:
-            me.pages[page] = claim(memory[0].track)
+        if listener.pages[number] == 0:
+            listener.pages[number] = claim(memory[0].track)
+        page = memory[listener.pages[number]]
         for later in range(PAGE_SIZE):
-            memory[me.pages[page]].track[later] = -1
-    me.remembered += 1
-    return me.pages[page] * PAGE_SIZE + place
+            page.track[later] = -1
+    listener.remembered += 1
+    return listener.pages[number] * PAGE_SIZE + place
 
 
 @inlined
-def _faintest_slot(p: Record, me: Record, memory: Array, bucket: int) -> int:
-    faintest, least = -1, math.inf
-    for page in range(pages_in_use(me)):
-        places = matches(memory[me.pages[page]].track, bucket, BUCKET_BITS)
+def _faintest_slot(params: Record, listener: Record, memory: Array, bucket: int) -> int:
+    faintest = -1
+    least = math.inf
+    for number in range(pages_in_use(listener)):
+        page = listener.pages[number]
+        places = matches(memory[page].track, bucket, BUCKET_BITS)
         while places:
-            slot, places = me.pages[page] * PAGE_SIZE + lowest(places), places & (places - 1)
-            plays = remembered_plays(p, me, memory, slot)
+            slot = page * PAGE_SIZE + lowest(places)
+            places &= places - 1  # clears the lowest bit
+            plays = remembered_plays(params, listener, memory, slot)
             if plays < least:
-                faintest, least = slot, plays
+                faintest = slot
+                least = plays
     return faintest
 
 
 @inlined
-def remember(p: Record, me: Record, memory: Array, track: int, slot: int, liked: bool) -> None:
+def remember(params: Record, listener: Record, memory: Array, track: int, slot: int, liked: bool) -> None:
     """Add one play of the track, which `recall` found at `slot`."""
-    plays, bucket = 0.0, track % MEMORY_BUCKETS
+    plays = 0.0
+    bucket = track % MEMORY_BUCKETS
     if slot >= 0:
-        plays, liked = remembered_plays(p, me, memory, slot), liked or was_liked(memory, slot)
-    elif me.in_bucket[bucket] < MEMORY_WAYS:
-        me.in_bucket[bucket] += 1
-        slot = _next_slot(me, memory)
+        plays = remembered_plays(params, listener, memory, slot)
+        liked = liked or was_liked(memory, slot)
+    elif listener.in_bucket[bucket] < MEMORY_WAYS:
+        listener.in_bucket[bucket] += 1
+        slot = _next_slot(listener, memory)
     else:
-        slot = _faintest_slot(p, me, memory, bucket)
-    page, place = memory[slot // PAGE_SIZE], slot % PAGE_SIZE
-    page.track[place], page.plays[place], page.liked[place] = track, plays + 1.0, liked
-    page.day[place] = me.clock * (1 / DAY)
+        slot = _faintest_slot(params, listener, memory, bucket)
+    page = memory[slot // PAGE_SIZE]
+    place = slot % PAGE_SIZE
+    page.track[place] = track
+    page.plays[place] = plays + 1.0
+    page.liked[place] = liked
+    page.day[place] = listener.clock * (1 / DAY)

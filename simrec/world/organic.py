@@ -1,101 +1,119 @@
 """Organic listening: tracks that listeners find for themselves."""
 
 import math
-from typing import Any
 
 from simrec.kernels.compiled import Record, inlined
 from simrec.kernels.processor import fetch
-from simrec.world.luck import For, below, chance, logit, mix, uniform
 from simrec.world.memory import recall
-from simrec.world.state import FOLLOWS, IN_VIEW, LIBRARY, SHARED_LIKES, Scene, State
-from simrec.world.taste import utility
+from simrec.world.random_numbers import Key, Purpose, below, chance, logit, mix, uniform
+from simrec.world.state import FOLLOWS, IN_VIEW, LIBRARY, SHARED_LIKES, Shared, State
+from simrec.world.taste import utility_now
 
 NEW_RELEASE = 0.5  # freshness above which a follower goes to a release first
 
 
 @inlined
-def wants_to_pick(p: Record, me: Record, luck: Any) -> bool:
-    return chance(luck, For.ORGANIC, logit(p.organic_share) + me.self_reliant)
+def wants_to_pick(params: Record, listener: Record, key: Key) -> bool:
+    """Return whether the listener chooses the music themselves, and not the recommender."""
+    return chance(key, Purpose.ORGANIC, logit(params.organic_share) + listener.organic_offset)
 
 
 @inlined
-def from_library(p: Record, me: Record, luck: Any) -> int:
-    if me.enjoyed_count == 0:
+def from_library(params: Record, listener: Record, key: Key) -> int:
+    """Return one of the listener's enjoyed plays, or -1 if they have none."""
+    if listener.enjoyed_count == 0:
         return -1
-    back = int(min(me.enjoyed_count, LIBRARY) * uniform(luck, For.ITEM) ** p.library_recency)
-    return me.library[(me.enjoyed_count - 1 - back) % LIBRARY]
+    size = min(listener.enjoyed_count, LIBRARY)
+    back = int(size * uniform(key, Purpose.ITEM) ** params.library_recency)
+    return listener.library[(listener.enjoyed_count - 1 - back) % LIBRARY]
 
 
 @inlined
-def from_chart(scene: Scene, luck: Any) -> int:
-    return scene.chart[int(len(scene.chart) * uniform(luck, For.ITEM) ** 2)]
+def from_chart(shared: Shared, key: Key) -> int:
+    """Return a track of the chart, leaning toward its top."""
+    depth = uniform(key, Purpose.ITEM) ** 2
+    return shared.chart[int(len(shared.chart) * depth)]
 
 
 @inlined
-def from_followed_artist(me: Record, world: State, luck: Any) -> int:
-    scene = world.scene
-    artist = scene.artists[me.follows[below(luck, For.OWNER, FOLLOWS)]]
-    latest = scene.discography[artist.last - 1]
-    if world.tracks[latest].freshness > NEW_RELEASE and recall(me, world.memory, latest) < 0:
+def from_followed_artist(listener: Record, world: State, key: Key) -> int:
+    """Return a followed artist's unheard new release, or else any of their tracks."""
+    discography = world.shared.discography
+    followed = listener.follows[below(key, Purpose.OWNER, FOLLOWS)]
+    artist = world.shared.artists[followed]
+    latest = discography[artist.last - 1]
+    is_new = world.tracks[latest].freshness > NEW_RELEASE
+    if is_new and recall(listener, world.memory, latest) < 0:
         return latest
-    return scene.discography[artist.first + below(luck, For.ITEM, artist.last - artist.first)]
+    return discography[artist.first + below(key, Purpose.ITEM, artist.last - artist.first)]
 
 
 @inlined
-def from_friend(me: Record, scene: Scene, luck: Any) -> int:
-    first, last = scene.friend_starts[me.id], scene.friend_starts[me.id + 1]
-    if first == last:
+def from_friend(listener: Record, shared: Shared, key: Key) -> int:
+    """Return one of a friend's last likes, or -1 if there is none."""
+    first = shared.friend_starts[listener.id]
+    count = shared.friend_starts[listener.id + 1] - first
+    if count == 0:
         return -1
-    friend = scene.friends[first + below(luck, For.OWNER, last - first)]
-    return scene.shared_likes[friend, below(luck, For.ITEM, SHARED_LIKES)]
+    friend = shared.friends[first + below(key, Purpose.OWNER, count)]
+    return shared.shared_likes[friend, below(key, Purpose.ITEM, SHARED_LIKES)]
 
 
 @inlined
-def from_search(me: Record, scene: Scene, luck: Any) -> int:
-    first, last = scene.shelf_starts[me.mood_genre], scene.shelf_starts[me.mood_genre + 1]
-    if first == last:
-        first, last = 0, len(scene.shelves)
-    return scene.shelves[first + below(luck, For.ITEM, last - first)]
+def from_search(listener: Record, shared: Shared, key: Key) -> int:
+    """Return a track of the mood's genre, in proportion to its visibility."""
+    first = shared.shelf_starts[listener.mood_genre]
+    count = shared.shelf_starts[listener.mood_genre + 1] - first
+    if count == 0:
+        first = 0
+        count = len(shared.shelves)
+    return shared.shelves[first + below(key, Purpose.ITEM, count)]
 
 
 @inlined
-def _come_across(p: Record, me: Record, world: State, source: Any, luck: Any) -> int:
-    track, scene = -1, world.scene
-    if uniform(source, For.LIBRARY) < p.library_share:
-        track = from_library(p, me, luck)
-    elif uniform(source, For.CHART) < 2.0 * me.mainstream * p.chart_share:
-        track = from_chart(scene, luck)
-    elif uniform(source, For.FOLLOW) < p.follow_share:
-        track = from_followed_artist(me, world, luck)
-    elif uniform(source, For.FRIEND) < p.friend_share:
-        track = from_friend(me, scene, luck)
-    return track if track >= 0 else from_search(me, scene, luck)
+def _come_across(params: Record, listener: Record, world: State, pick_key: Key, key: Key) -> int:
+    """Return a track from the source that `pick_key` decides."""
+    track = -1
+    if uniform(pick_key, Purpose.LIBRARY) < params.library_share:
+        track = from_library(params, listener, key)
+    elif uniform(pick_key, Purpose.CHART) < 2.0 * listener.mainstream * params.chart_share:
+        track = from_chart(world.shared, key)
+    elif uniform(pick_key, Purpose.FOLLOW) < params.follow_share:
+        track = from_followed_artist(listener, world, key)
+    elif uniform(pick_key, Purpose.FRIEND) < params.friend_share:
+        track = from_friend(listener, world.shared, key)
+    if track < 0:
+        track = from_search(listener, world.shared, key)
+    return track
 
 
 @inlined
-def pick(p: Record, me: Record, world: State, luck: Any) -> tuple[int, int, float]:
+def pick(params: Record, listener: Record, world: State, key: Key) -> tuple[int, int, float]:
     """Go to one source, weigh a few of its tracks and take the best. Returns it, its slot and its utility."""
-    best, depth = (-1, -1, -math.inf), int(p.search_depth)
+    best = (-1, -1, -math.inf)
+    depth = int(params.search_depth)
+    looks = mix(key, Purpose.PICK.value)
     for first in range(0, depth, IN_VIEW):
         # Several are found before any is weighed, so that they load side by side.
         for look in range(first, min(first + IN_VIEW, depth)):
-            track = _come_across(p, me, world, luck, mix(mix(luck, For.PICK.value), look))
-            me.in_view[look - first] = track
+            track = _come_across(params, listener, world, key, mix(looks, look))
+            listener.in_view[look - first] = track
             fetch(world.tracks[track], 128)
-        for track in me.in_view[: depth - first]:
-            slot = recall(me, world.memory, track)
-            appeal = utility(p, me, world, track, slot)
-            best = (track, slot, appeal) if appeal > best[2] else best
+        for track in listener.in_view[: depth - first]:
+            slot = recall(listener, world.memory, track)
+            utility = utility_now(params, listener, world, track, slot)
+            if utility > best[2]:
+                best = (track, slot, utility)
     return best
 
 
 @inlined
-def collect(me: Record, track: int, artist: int, enjoyed: bool, liked: bool) -> None:
-    """An enjoyed track joins the library. A liked one is shown to friends, and its artist followed."""
+def collect(listener: Record, track: int, artist: int, enjoyed: bool, liked: bool) -> None:
+    """Add an enjoyed track to the library. A liked one is shown to friends, and its artist followed."""
     if enjoyed or liked:
-        me.library[me.enjoyed_count % LIBRARY] = track
-        me.enjoyed_count += 1
+        listener.library[listener.enjoyed_count % LIBRARY] = track
+        listener.enjoyed_count += 1
     if liked:
-        me.likes[me.like_count % SHARED_LIKES] = track
-        me.follows[me.like_count % FOLLOWS] = artist
-        me.like_count += 1
+        listener.likes[listener.like_count % SHARED_LIKES] = track
+        listener.follows[listener.like_count % FOLLOWS] = artist
+        listener.like_count += 1

@@ -1,48 +1,51 @@
 """What a listener does with a track: plays or skips it, likes or dislikes it."""
 
-from typing import Any
-
 from simrec.events import HALF_PLAYED
 from simrec.kernels.compiled import Record, inlined
-from simrec.world.luck import For, chance, uniform
+from simrec.world.random_numbers import Key, Purpose, chance, uniform
 
 EARLY = 0.1  # a skip before this fraction is a quick one
 EARLY_SLOPE = 0.3  # fall in the log-odds that a skip is quick, per unit of utility
-RESTLESS_STEP = 0.35  # weight of the last play in the running mean of skips
+SKIP_MEMORY_STEP = 0.35  # weight of the last play in the running mean of skips
 
 
 @inlined
-def skip_log_odds(p: Record, me: Record, felt: float) -> float:
-    return (
-        p.skip_bias
-        + me.skippy
-        - p.skip_slope * felt
-        + p.skip_momentum * (me.restless - 0.5)
-        + p.organic_hunting * me.organic
-    )
+def skip_log_odds(params: Record, listener: Record, utility: float) -> float:
+    """Return the log-odds that an attentive listener skips a track of this utility."""
+    log_odds = params.skip_bias + listener.skip_offset
+    log_odds -= params.skip_slope * utility
+    log_odds += params.skip_momentum * (listener.recent_skips - 0.5)
+    log_odds += params.organic_hunting * listener.organic
+    return log_odds
 
 
 @inlined
-def played_fraction(p: Record, me: Record, luck: Any, felt: float) -> float:
-    """An inattentive listener lets anything play to its end."""
-    skips = me.attentive and chance(luck, For.SKIP, skip_log_odds(p, me, felt))
-    me.restless += RESTLESS_STEP * (skips - me.restless)
+def played_fraction(params: Record, listener: Record, key: Key, utility: float, log_odds: float) -> float:
+    """Return how much of the track is played, given the log-odds of a skip."""
+    # An inattentive listener lets anything play to its end.
+    skips = listener.attentive and chance(key, Purpose.SKIP, log_odds)
+    listener.recent_skips += SKIP_MEMORY_STEP * (skips - listener.recent_skips)
     if not skips:
         return 1.0
-    where = uniform(luck, For.WHERE)
-    if chance(luck, For.EARLY, p.early_skip_bias - EARLY_SLOPE * felt):
-        return EARLY * (0.05 + 0.94 * where)
-    return EARLY + (0.99 - EARLY) * where**p.late_skip_shape
+    point = uniform(key, Purpose.SKIP_POINT)
+    if chance(key, Purpose.EARLY_SKIP, params.early_skip_bias - EARLY_SLOPE * utility):
+        return EARLY * (0.05 + 0.94 * point)
+    return EARLY + (0.99 - EARLY) * point**params.late_skip_shape
 
 
 @inlined
-def likes(p: Record, me: Record, luck: Any, felt: float, played: float) -> bool:
-    listened = me.attentive and played >= HALF_PLAYED
-    return listened and chance(luck, For.LIKE, p.like_bias + me.vocal + p.rating_slope * felt)
+def likes(params: Record, listener: Record, key: Key, utility: float, played: float) -> bool:
+    """Return whether the listener presses like."""
+    if not listener.attentive or played < HALF_PLAYED:
+        return False
+    log_odds = params.like_bias + listener.rating_offset + params.rating_slope * utility
+    return chance(key, Purpose.LIKE, log_odds)
 
 
 @inlined
-def dislikes(p: Record, me: Record, luck: Any, felt: float, played: float) -> bool:
-    return played < HALF_PLAYED and chance(
-        luck, For.DISLIKE, p.dislike_bias + me.vocal - p.rating_slope * felt
-    )
+def dislikes(params: Record, listener: Record, key: Key, utility: float, played: float) -> bool:
+    """Return whether the listener presses dislike."""
+    if played >= HALF_PLAYED:
+        return False
+    log_odds = params.dislike_bias + listener.rating_offset - params.rating_slope * utility
+    return chance(key, Purpose.DISLIKE, log_odds)

@@ -1,22 +1,33 @@
 """When listeners come, how long they stay and whether they come back."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from simrec.events import DAY, HOUR, MINUTE, Array
+from simrec.events import DAY, HOUR, MINUTE, SESSION_GAP, Array
 from simrec.kernels.compiled import Record, inlined
 from simrec.world.attention import draw_attention
 from simrec.world.config import WorldConfig
-from simrec.world.luck import For, chance, normal, strikes, uniform
+from simrec.world.hooks import added_eagerness
 from simrec.world.organic import wants_to_pick
+from simrec.world.random_numbers import (
+    SESSION_END,
+    SESSION_START,
+    Key,
+    Purpose,
+    chance,
+    key_of,
+    normal,
+    strikes,
+    uniform,
+)
 from simrec.world.reactions import EARLY
-from simrec.world.state import AWAY, GONE, INTERESTS, LISTENING, RECENT_ARTISTS, Scene
+from simrec.world.state import AWAY, GONE, INTERESTS, LISTENING, RECENT_ARTISTS, Shared, State
 from simrec.world.taste import similarity
 
 WEEK = 168  # hours; time 0 is midnight at the start of a Monday
-SHORTEST_GAP = 31 * MINUTE  # so that the usual 30-minute rule finds the same sessions in the log
+SHORTEST_GAP = SESSION_GAP + MINUTE  # so that the usual rule finds the same sessions in the log
+WEEKEND = (4, 5)  # Friday and Saturday
 PEAK_HOUR = 16.0
 ENJOYMENT_STEP = 0.2  # weight of the last play in how the session feels
 SATISFACTION_STEP = 0.02  # and in how the service feels
@@ -24,11 +35,13 @@ LOVED = 1.5  # utility above which an unheard track is a discovery
 
 
 def weekly_rhythm(config: WorldConfig) -> Array:
-    """Cumulative rate of session starts over the hours of a week, scaled to average one an hour."""
+    """Return the cumulative rate of session starts over a week's hours, [169], at one an hour on average."""
     hours = np.arange(WEEK) + 0.5
     awake = (1 + np.cos(2 * np.pi * (hours - PEAK_HOUR) / 24)) / 2
-    rate = (1 + (config.daily_rhythm - 1) * awake) * (1 + config.weekend_lift * np.isin(hours // 24, (4, 5)))
-    return np.concatenate([[0.0], np.cumsum(rate)]) * WEEK / rate.sum()
+    rate = 1 + (config.daily_rhythm - 1) * awake
+    rate *= 1 + config.weekend_lift * np.isin(hours // 24, WEEKEND)
+    cumulative = np.concatenate([[0.0], np.cumsum(rate)])
+    return cumulative * WEEK / rate.sum()
 
 
 @inlined
@@ -39,80 +52,102 @@ def _weeks_and_hours(hours: float) -> tuple[float, float]:
 
 @inlined
 def _after(rhythm: Array, time: float, hours: float) -> float:
-    """The time `hours` later, on a clock that runs fast when people listen and slowly at night."""
+    """Return the time `hours` later, on a clock that runs fast when people listen and slowly at night."""
     weeks, hour = _weeks_and_hours(time / HOUR)
     whole = min(int(hour), WEEK - 1)
-    warped = rhythm[whole] + (hour - whole) * (rhythm[whole + 1] - rhythm[whole])
+    rate = rhythm[whole + 1] - rhythm[whole]
+    warped = rhythm[whole] + (hour - whole) * rate
     more_weeks, warped = _weeks_and_hours(warped + hours)
+
+    # A binary search without branches, for the hour in which the warped time falls.
     whole = 0
     for jump in (128, 64, 32, 16, 8, 4, 2, 1):
-        whole += jump * (rhythm[min(whole + jump, WEEK)] <= warped)
+        probe = min(whole + jump, WEEK)
+        whole += jump * (rhythm[probe] <= warped)
     whole = min(whole, WEEK - 1)
-    hour = whole + (warped - rhythm[whole]) / (rhythm[whole + 1] - rhythm[whole])
+    rate = rhythm[whole + 1] - rhythm[whole]
+    hour = whole + (warped - rhythm[whole]) / rate
     return ((weeks + more_weeks) * WEEK + hour) * HOUR
 
 
 @inlined
-def next_visit(p: Record, me: Record, rhythm: Array, luck: Any) -> float:
-    eagerness = math.exp(p.return_satisfaction * me.satisfaction + p.return_discovery * me.discovered)
-    hours = p.gap_hours * math.exp(p.gap_spread * normal(luck, For.GAP)) / math.sqrt(me.activity)
-    if uniform(luck, For.BREAK) * me.activity < p.break_chance:
-        hours -= 24.0 * p.break_days * math.log(uniform(luck, For.BREAK_LENGTH))
-    return _after(rhythm, me.clock + SHORTEST_GAP, hours / eagerness)
+def next_visit(params: Record, listener: Record, rhythm: Array, key: Key, added: float) -> float:
+    """Return when the listener's next session starts. `added` is log eagerness from plugins' mechanisms."""
+    log_eagerness = params.return_satisfaction * listener.satisfaction
+    log_eagerness += params.return_discovery * listener.discovered
+    spread = math.exp(params.gap_spread * normal(key, Purpose.GAP))
+    hours = params.gap_hours * spread / math.sqrt(listener.activity)
+    if uniform(key, Purpose.BREAK) * listener.activity < params.break_chance:
+        hours -= 24.0 * params.break_days * math.log(uniform(key, Purpose.BREAK_LENGTH))
+    hours /= math.exp(log_eagerness + added)
+    return _after(rhythm, listener.clock + SHORTEST_GAP, hours)
 
 
 @inlined
-def _draw_mood(me: Record, genre_styles: Array, luck: Any) -> None:
-    draw, me.mood = uniform(luck, For.MOOD), 0
-    while me.mood < INTERESTS - 1 and me.mood_odds[me.mood] < draw:
-        me.mood += 1
+def _draw_mood(listener: Record, genre_styles: Array, key: Key) -> None:
+    draw = uniform(key, Purpose.MOOD)
+    listener.mood = 0
+    while listener.mood < INTERESTS - 1 and listener.mood_odds[listener.mood] < draw:
+        listener.mood += 1
     best = -math.inf
     for genre in range(len(genre_styles)):
-        fit = similarity(me, me.mood, genre_styles[genre])
+        fit = similarity(listener, listener.mood, genre_styles[genre])
         if fit > best:
-            me.mood_genre, best = genre, fit
+            listener.mood_genre = genre
+            best = fit
 
 
 @inlined
-def begin_session(p: Record, me: Record, scene: Scene, luck: Any) -> None:
-    me.status = LISTENING
-    _draw_mood(me, scene.genre_styles, luck)
-    me.surface = uniform(luck, For.SURFACE) < me.speaker
-    me.organic = wants_to_pick(p, me, luck)
-    draw_attention(p, me, luck)
-    me.hurry = p.stop_spread * normal(luck, For.HURRY)
-    me.restless, me.enjoyment, me.discovered = 0.5, me.satisfaction, False
-    for i in range(RECENT_ARTISTS):
-        me.recent_artists[i] = -1
+def begin_session(params: Record, listener: Record, shared: Shared) -> None:
+    """Draw the session's mood, surface and attention, and who chooses the music."""
+    key = key_of(params, listener, SESSION_START)
+    listener.status = LISTENING
+    listener.plays = 0
+    _draw_mood(listener, shared.genre_styles, key)
+    listener.surface = uniform(key, Purpose.SURFACE) < listener.speaker
+    listener.organic = wants_to_pick(params, listener, key)
+    draw_attention(params, listener, key)
+    listener.hurry = params.stop_spread * normal(key, Purpose.HURRY)
+    listener.recent_skips = 0.5
+    listener.enjoyment = listener.satisfaction
+    listener.discovered = False
+    for place in range(RECENT_ARTISTS):
+        listener.recent_artists[place] = -1
 
 
 @inlined
-def take_in(me: Record, felt: float, unheard: bool) -> None:
-    """Every play counts toward satisfaction, whether or not the listener was paying attention."""
-    me.enjoyment += ENJOYMENT_STEP * (felt - me.enjoyment)
-    me.satisfaction += SATISFACTION_STEP * (felt - me.satisfaction)
-    me.discovered |= unheard and felt > LOVED
+def update_satisfaction(listener: Record, utility: float, unheard: bool) -> None:
+    """Count a play toward satisfaction, whether or not the listener was paying attention."""
+    listener.enjoyment += ENJOYMENT_STEP * (utility - listener.enjoyment)
+    listener.satisfaction += SATISFACTION_STEP * (utility - listener.satisfaction)
+    listener.discovered |= unheard and utility > LOVED
 
 
 @inlined
-def stops(p: Record, me: Record, luck: Any, played: float, unheard: bool) -> bool:
-    """Someone who has just skipped quickly is present and hunting, so the least likely to stop."""
-    log_odds = (
-        p.stop_bias
-        + me.hurry
-        - p.stop_hunting * (played < EARLY)
-        + p.stop_midway * (EARLY <= played < 1.0)
-        - p.stop_satisfaction * me.enjoyment
-        - p.stop_familiarity * (not unheard)
-    )
-    return chance(luck, For.STOP, log_odds)
+def stops(params: Record, listener: Record, key: Key, event: Record, unheard: bool, added: float) -> bool:
+    """Return whether the session ends after this event. `added` is log-odds from plugins' mechanisms."""
+    log_odds = params.stop_bias + listener.hurry
+    # Someone who has just skipped quickly is present and hunting, so the least likely to stop.
+    log_odds -= params.stop_hunting * (event.played < EARLY)
+    log_odds += params.stop_midway * (EARLY <= event.played < 1.0)
+    log_odds -= params.stop_satisfaction * listener.enjoyment
+    log_odds -= params.stop_familiarity * (not unheard)
+    return chance(key, Purpose.STOP, log_odds + added)
 
 
 @inlined
-def end_session(p: Record, me: Record, rhythm: Array, luck: Any) -> None:
-    back = next_visit(p, me, rhythm, luck)
-    churn_rate = p.churn_per_day * math.exp(-p.churn_satisfaction * me.satisfaction)
-    leaves = strikes(luck, For.CHURN, churn_rate * (back - me.clock) / DAY)
-    me.status, me.clock = (GONE, math.inf) if leaves else (AWAY, back)
-    me.session += 1
-    me.plays = me.queue_at = me.queue_length = 0
+def end_session(params: Record, listener: Record, world: State) -> None:
+    """Set the time of the listener's next session, unless they leave for good before it."""
+    key = key_of(params, listener, SESSION_END)
+    added = added_eagerness(params, listener, world) if params.mechanism_count else 0.0
+    back = next_visit(params, listener, world.shared.rhythm, key, added)
+    churn_rate = params.churn_per_day * math.exp(-params.churn_satisfaction * listener.satisfaction)
+    if strikes(key, Purpose.CHURN, churn_rate * (back - listener.clock) / DAY):
+        listener.status = GONE
+        listener.clock = math.inf
+    else:
+        listener.status = AWAY
+        listener.clock = back
+    listener.session += 1
+    listener.queue_at = 0
+    listener.queue_length = 0

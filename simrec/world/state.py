@@ -6,11 +6,13 @@ import numpy as np
 
 from simrec.events import Array
 from simrec.kernels.processor import LANES, SEARCHED
-from simrec.world.config import WorldConfig
+from simrec.world.config import MAX_MECHANISMS, WorldConfig
+from simrec.world.mechanism import Hook
 
 STYLE = LANES  # dimensions of style and taste
 INTERESTS = 3
-MEMORY_BUCKETS, MEMORY_WAYS = 32, 16  # a listener remembers 512 tracks and forgets the faintest first
+MEMORY_BUCKETS = 32
+MEMORY_WAYS = 16  # tracks in a bucket, so a listener remembers 512 and forgets the faintest first
 PAGE_SIZE = SEARCHED  # remembered tracks in one page
 PAGES = MEMORY_BUCKETS * MEMORY_WAYS // PAGE_SIZE
 LIBRARY = 256  # last enjoyed plays, repeats included
@@ -20,11 +22,27 @@ IN_VIEW = 6  # tracks that are found at a time
 SHARED_LIKES = 4  # last likes that friends can see
 CHART = 50
 
-AWAY, LISTENING, WAITING, GONE = range(4)
+# A listener's status
+AWAY = 0
+LISTENING = 1
+WAITING = 2  # for a queue
+GONE = 3  # for good
+
+NUMERIC_SETTINGS = [
+    name for name, field in WorldConfig.model_fields.items() if field.annotation in (int, float)
+]
 
 PARAMETERS = np.dtype(
-    [(name, "f8") for name, field in WorldConfig.model_fields.items() if field.annotation in (int, float)]
-    + [("seed", "u8"), ("luck", "u8")]  # of what listeners like, and of what they happen to do
+    [
+        *((name, "f8") for name in NUMERIC_SETTINGS),
+        ("seed", "u8"),  # the root key of what listeners like
+        ("luck", "u8"),  # the root key of what they happen to do
+        ("mechanism_count", "i8"),  # from plugins
+        ("hooks", "u8", (MAX_MECHANISMS, len(Hook))),  # addresses of their compiled methods, or 0
+        ("state_offsets", "i8", MAX_MECHANISMS),  # where each one's state starts in a listener's row
+        ("failed_mechanism", "i8"),  # counts from 1; 0 while no hook has failed
+        ("failed_hook", "i8"),
+    ]
 )
 
 TRACK = np.dtype(
@@ -37,7 +55,7 @@ TRACK = np.dtype(
         ("artist", "i4"),
         ("genre", "i4"),
         ("released", "f8"),
-        ("buzz", "f8"),  # recent plays, which order the chart
+        ("recent_plays", "f8"),  # a fading count, which orders the chart
     ],
     align=True,
 )
@@ -46,7 +64,7 @@ ARTIST = np.dtype(
     [
         ("style", "f4", STYLE),
         ("quality", "f4"),
-        ("luck", "f4"),  # the part of fame that quality does not explain
+        ("hype", "f4"),  # the part of fame that quality does not explain
         ("output", "f4"),  # weight in the draw of who releases next
         ("drive", "f4"),  # multiplies that weight, as the artist reacts to being heard
         ("retired", "?"),
@@ -66,10 +84,10 @@ LISTENER = np.dtype(
         ("curiosity", "f4"),  # 0 to 2
         ("activity", "f4"),  # multiplies the rate of coming back
         ("speaker", "f4"),  # chance that a session is on a smart speaker
-        ("absent", "f4"),  # this and the next three are log-odds
-        ("skippy", "f4"),
-        ("vocal", "f4"),
-        ("self_reliant", "f4"),
+        ("background_offset", "f4"),  # this and the next three are log-odds
+        ("skip_offset", "f4"),
+        ("rating_offset", "f4"),
+        ("organic_offset", "f4"),
         ("joined", "f8"),
         # Lasting state
         ("id", "i4"),  # their row
@@ -79,6 +97,8 @@ LISTENER = np.dtype(
         ("satisfaction", "f4"),
         ("enjoyed_count", "i4"),
         ("like_count", "i4"),
+        ("mechanisms_started", "?"),
+        ("mechanisms_day", "i4"),  # the last midnight that their mechanisms have acted on
         # This session
         ("session", "i4"),
         ("plays", "i4"),
@@ -89,7 +109,7 @@ LISTENER = np.dtype(
         ("attentive", "?"),
         ("discovered", "?"),
         ("hurry", "f4"),  # log-odds added to ending this session
-        ("restless", "f4"),  # running mean of recent skips
+        ("recent_skips", "f4"),  # running mean of recent skips
         ("irritation", "f4"),  # disutility recently sat through
         ("enjoyment", "f4"),  # running mean of recent utility
         ("recent_artists", "i4", RECENT_ARTISTS),
@@ -129,7 +149,7 @@ SLOT = np.dtype([("track", "i4"), ("propensity", "f4")])
 FELT = np.dtype([("time", "f8"), ("utility", "f4"), ("attentive", "?"), ("unheard", "?")], align=True)
 
 
-class Scene(NamedTuple):
+class Shared(NamedTuple):
     """What listeners share. It changes only at midnight, so that within a day they are independent."""
 
     genre_styles: Array  # [genres, STYLE]
@@ -152,4 +172,5 @@ class State(NamedTuple):
     queues: Array  # [listeners, slate]
     memory: Array  # pages
     tracks: Array
-    scene: Scene
+    shared: Shared
+    mechanism_states: Array  # bytes, [listeners, the size of all mechanisms' states]

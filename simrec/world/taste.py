@@ -1,86 +1,115 @@
 """How much a listener would enjoy a track now, and how enjoying it changes them."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from simrec.events import Array
+from simrec.events import DAY, Array
 from simrec.kernels.compiled import Record, inlined
 from simrec.kernels.processor import blend, inner
-from simrec.world.luck import For, mix, normal
+from simrec.world.hooks import added_utility
 from simrec.world.memory import days_since, halved, remembered_plays
+from simrec.world.random_numbers import Purpose, mix, normal
 from simrec.world.state import INTERESTS, RECENT_ARTISTS, State
 
 TEDIUM_SPAN = 4.0  # multiples of the peak's plays, past the peak, at which half of the tedium has set in
 LOG2_E = math.log2(math.e)
 
 
-@inlined
-def similarity(me: Record, interest: int, style: Array) -> float:
-    return np.float64(inner(me.interests[interest], style))
+def freshness_on(day: Any, released: Any, half_life: float) -> Any:
+    """Return a track's freshness: 1 on the day of its release, halving from then. It takes arrays too."""
+    age = np.maximum(day - released / DAY, 0.0)
+    return np.exp2(-age / half_life)
 
 
 @inlined
-def match(p: Record, me: Record, style: Array) -> float:
-    """Fit between a style and the listener's interests, leaning toward the one that sets the mood."""
-    best = in_mood = -1.0
+def similarity(listener: Record, interest: int, style: Array) -> float:
+    """Return the cosine between one of the listener's interests and a style."""
+    return np.float64(inner(listener.interests[interest], style))
+
+
+@inlined
+def match(params: Record, listener: Record, style: Array) -> float:
+    """Return the fit between a style and the listener's interests, leaning toward the mood's."""
+    best = -1.0
+    in_mood = -1.0
     for interest in range(INTERESTS):
-        fit = similarity(me, interest, style)
+        fit = similarity(listener, interest, style)
         best = max(best, fit)
-        if interest == me.mood:
+        if interest == listener.mood:
             in_mood = fit
-    return p.mood_focus * in_mood + (1.0 - p.mood_focus) * best
+    return params.mood_focus * in_mood + (1.0 - params.mood_focus) * best
 
 
 @inlined
-def exposure_effect(p: Record, me: Record, memory: Array, slot: int) -> float:
-    """Novelty, then familiarity that peaks and turns to tedium, less satiation from the last play."""
+def exposure_effect(params: Record, listener: Record, memory: Array, slot: int) -> float:
+    """Return novelty, then familiarity that peaks and turns to tedium, less satiation from the last play."""
+    appetite = params.novelty * listener.curiosity
     if slot < 0:
-        return p.novelty * me.curiosity
-    plays = remembered_plays(p, me, memory, slot)
-    ripeness = plays * (1 / p.familiarity_peak)
-    return (
-        p.novelty * me.curiosity * max(1.0 - plays, 0.0)
-        + p.familiarity * ripeness * halved((ripeness - 1.0) * LOG2_E)
-        - p.tedium * (1.0 - 1.0 / (1.0 + (max(ripeness - 1.0, 0.0) / TEDIUM_SPAN) ** 2))
-        - p.satiation * halved(days_since(me, memory, slot) * (24 / p.satiation_half_life))
-    )
+        return appetite
+    plays = remembered_plays(params, listener, memory, slot)
+    novelty = appetite * max(1.0 - plays, 0.0)
+
+    ripeness = plays * (1 / params.familiarity_peak)
+    familiarity = params.familiarity * ripeness * halved((ripeness - 1.0) * LOG2_E)
+
+    wear = max(ripeness - 1.0, 0.0) / TEDIUM_SPAN
+    tedium = params.tedium * (1.0 - 1.0 / (1.0 + wear**2))
+
+    half_lives = days_since(listener, memory, slot) * (24 / params.satiation_half_life)
+    satiation = params.satiation * halved(half_lives)
+    return novelty + familiarity - tedium - satiation
 
 
 @inlined
-def artist_fatigue(p: Record, me: Record, artist: int) -> float:
+def artist_fatigue(params: Record, listener: Record, artist: int) -> float:
+    """Return the utility lost to having just heard this artist."""
     repeats = 0
-    for i in range(RECENT_ARTISTS):
-        repeats += me.recent_artists[i] == artist
-    return p.artist_fatigue * repeats
+    for place in range(RECENT_ARTISTS):
+        repeats += listener.recent_artists[place] == artist
+    return params.artist_fatigue * repeats
 
 
 @inlined
-def utility(p: Record, me: Record, world: State, track: int, slot: int) -> float:
-    """How much better than silence the track would be. `slot` is where `recall` finds it."""
-    it = world.tracks[track]
-    return (
-        p.taste_weight * match(p, me, it.style)
-        + p.quality_weight * it.quality
-        + p.fame_weight * me.mainstream * it.fame
-        + p.quirk_weight * normal(mix(mix(~p.seed, me.key), track), For.QUIRK)
-        + p.fresh_appeal * it.freshness
-        + exposure_effect(p, me, world.memory, slot)
-        - artist_fatigue(p, me, it.artist)
-        - p.silence
-    )
+def utility_at_freshness(
+    params: Record, listener: Record, world: State, track: int, slot: int, freshness: float
+) -> float:
+    """Return how much better than silence the track would be. `slot` is where `recall` finds it."""
+    facts = world.tracks[track]
+    pair = mix(mix(~params.seed, listener.key), track)
+    utility = params.taste_weight * match(params, listener, facts.style)
+    utility += params.quality_weight * facts.quality
+    utility += params.fame_weight * listener.mainstream * facts.fame
+    utility += params.quirk_weight * normal(pair, Purpose.QUIRK)
+    utility += params.fresh_appeal * freshness
+    utility += exposure_effect(params, listener, world.memory, slot)
+    utility -= artist_fatigue(params, listener, facts.artist)
+    utility -= params.silence
+    if params.mechanism_count:
+        utility += added_utility(params, listener, world, track, slot, utility)
+    return utility
 
 
 @inlined
-def drift(p: Record, me: Record, style: Array, enjoyed: float) -> None:
+def utility_now(params: Record, listener: Record, world: State, track: int, slot: int) -> float:
+    """Return the track's utility at today's freshness."""
+    return utility_at_freshness(params, listener, world, track, slot, world.tracks[track].freshness)
+
+
+@inlined
+def drift(params: Record, listener: Record, style: Array, enjoyed: float) -> None:
     """Move the interest nearest to a style toward it."""
-    if enjoyed <= 0.0 or p.drift == 0.0:
+    if enjoyed <= 0.0 or params.drift == 0.0:
         return
-    nearest, best = 0, -math.inf
+    nearest = 0
+    best = -math.inf
     for interest in range(INTERESTS):
-        fit = similarity(me, interest, style)
+        fit = similarity(listener, interest, style)
         if fit > best:
-            nearest, best = interest, fit
-    step = min(p.drift * enjoyed, 1.0)
-    shrink = 1.0 / math.sqrt(np.float32(1.0 - 2.0 * step * (1.0 - step) * (1.0 - best)))
-    blend(me.interests[nearest], (1.0 - step) * shrink, style, step * shrink)
+            nearest = interest
+            best = fit
+    step = min(params.drift * enjoyed, 1.0)
+    squared_length = 1.0 - 2.0 * step * (1.0 - step) * (1.0 - best)
+    shrink = 1.0 / math.sqrt(np.float32(squared_length))
+    blend(listener.interests[nearest], (1.0 - step) * shrink, style, step * shrink)

@@ -1,4 +1,4 @@
-"""A world: all of its state as arrays, and the few things that can be done to it."""
+"""The world of simrec's own listeners: all of its state as arrays, and what can be done to it."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -8,46 +8,51 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from simrec.agent import Capacity, Catalogue
+from simrec.agent import Capacity
 from simrec.events import DAY, EVENT, Array, Events, join, raw
 from simrec.kernels.compiled import in_parts
 from simrec.world import kernel
+from simrec.world.base import RECENT_PLAYS_KEPT, BaseWorld, Tastes
 from simrec.world.catalogue import Music
 from simrec.world.config import WorldConfig
 from simrec.world.friends import draw_friends
+from simrec.world.mechanism_set import MechanismSet
 from simrec.world.observed import read_observed
 from simrec.world.population import draw_listeners, shock
+from simrec.world.random_numbers import root_key
 from simrec.world.sessions import weekly_rhythm
-from simrec.world.state import CHART, FELT, PAGE, PAGES, PARAMETERS, SLOT, Scene, State
+from simrec.world.state import FELT, GONE, NUMERIC_SETTINGS, PAGE, PAGES, PARAMETERS, SLOT, Shared, State
 
-BUZZ_KEPT = 0.8  # from one day to the next
 PLAYS_EXPECTED = 16  # of one listener, from one request to the next
 MAX_BUFFER = 1 << 20  # events that one call of the kernel can write
 
 
-class World:
-    """Listeners and music from the start of `first_day` to the start of `last_day`.
+class World(BaseWorld):
+    """simrec's own listeners, whom the compiled kernel runs. `BaseWorld` says what each method does."""
 
-    A copy of a world meets the same luck as the original. Its state can be kept at the start of a day.
-    """
-
-    kept = ("day", "music", "listeners", "queues", "pages", "friends", "shocks")
+    kept = ("day", "music", "listeners", "queues", "pages", "friends", "shocks", "mechanisms")
+    has_utility = True
 
     def __init__(self, config: WorldConfig, seed: int, first_day: int, last_day: int) -> None:
-        self.config, self.seed, self.last_day = config, seed, last_day
+        self.config = config
+        self.seed = seed
+        self.last_day = last_day
         self.parameters = np.zeros(1, PARAMETERS)
-        for name in WorldConfig.model_fields.keys() & (PARAMETERS.names or ()):
+        for name in NUMERIC_SETTINGS:
             self.parameters[name] = getattr(config, name)
-        self.parameters["seed"] = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+        self.parameters["seed"] = root_key(seed)
         self.take_luck(0)
 
-        self.observed = observed = read_observed(config.data) if config.data else None
-        self.music = Music(config, seed, first_day, last_day, observed)
-        self.listeners = draw_listeners(config, seed, self.music, first_day, last_day, observed)
-        self.queues = np.zeros((len(self.listeners), 0), SLOT)
+        self.observed = read_observed(config.data) if config.data else None
+        self.music = Music(config, seed, first_day, last_day, self.observed)
+        self.listeners = draw_listeners(config, seed, self.music, first_day, last_day, self.observed)
+        count = len(self.listeners)
+        self.mechanisms = MechanismSet(config.mechanisms, self.parameters, count)
+        self.queues = np.zeros((count, 0), SLOT)
         # Zeroed pages cost nothing until they are used.
-        self.memory = np.zeros(1 + PAGES * len(self.listeners), PAGE)
-        self.main_genre = (self.listeners["interests"][:, 0] @ self.music.genre_styles.T).argmax(1)
+        self.memory = np.zeros(1 + PAGES * count, PAGE)
+        main_interests = self.listeners["interests"][:, 0]
+        self.main_genre = (main_interests @ self.music.genre_styles.T).argmax(1)
         self.rhythm = weekly_rhythm(config)
         kernel.first_visits(self.parameters, self.listeners, self.rhythm, first_day * DAY)
         self.shocks: dict[int, float] = {}
@@ -55,13 +60,18 @@ class World:
 
     @property
     def capacity(self) -> Capacity:
-        music = self.music
-        return Capacity(len(self.listeners), len(music.tracks), len(music.artists), len(music.genre_styles))
+        return Capacity(
+            listeners=len(self.listeners),
+            tracks=len(self.music.tracks),
+            artists=len(self.music.artists),
+            genres=len(self.music.genre_styles),
+        )
 
     @property
     def pages(self) -> Array:
         """The part of `memory` that is in use."""
-        return self.memory[: 1 + self.memory["track"][0, 0]]
+        given_out = self.memory["track"][0, 0]
+        return self.memory[: 1 + given_out]
 
     @pages.setter
     def pages(self, pages: Array) -> None:
@@ -69,57 +79,20 @@ class World:
 
     @cached_property
     def friends(self) -> sparse.csr_array:
-        """Drawn on first use, since that is slow, and a world that is about to be loaded has no need to."""
+        """The friendships, drawn on first use: that is slow, and a world about to be loaded has no need."""
         return draw_friends(self.config, self.seed, self.main_genre, self.observed)
 
-    def track_table(self) -> dict[str, Array]:
-        """Return the columns of `Study.tracks`: public and hidden facts, with a row per released track."""
-        tracks = self.music.released
-        columns = {"track": np.arange(len(tracks), dtype=np.int32)}
-        for name in ("artist", "genre", "duration", "released", "quality", "fame"):
-            columns[name] = tracks[name].copy()
-        if self.observed and self.observed.original_id is not None:
-            columns["original_id"] = np.full(len(tracks), None)  # later releases are not in the log
-            columns["original_id"][: len(self.observed.original_id)] = self.observed.original_id
-        return columns
-
-    def take_luck(self, number: int) -> None:
-        """From now on the same people, with the same tastes, meet this one of their possible lucks."""
-        self.parameters["luck"] = np.random.SeedSequence(self.seed).generate_state(number + 1, np.uint64)[-1]
-
-    def plan(self, timeline: Iterable[Any]) -> None:
-        """Arrange a scenario's taste shocks and floods of releases, each at the start of a later day."""
-        for it in timeline:
-            if it.taste_shock:
-                self.shocks[it.day] = 1 - (1 - it.taste_shock) * (1 - self.shocks.get(it.day, 0))
-            if it.flood:
-                self.music.plan_flood(it.day, it.flood)
-
-    def begin_day(self, day: int) -> None:
-        """Release the day's tracks and refresh all that listeners see of each other."""
-        self.day = day
-        if day in self.shocks:
-            shock(self.listeners, self.shocks[day], self.music, day)
-        self.music.release(day)
-        self.music.released["buzz"] *= BUZZ_KEPT
-        self.restored()
-
-    def restored(self) -> None:
-        self.catalogue: Catalogue = self.music.public()
-        vars(self).pop("scene", None)
-
     @cached_property
-    def scene(self) -> Scene:
-        """Made before the day's first play."""
-        music, buzz = self.music, self.music.released["buzz"].copy()
-        near_top = np.flatnonzero(buzz >= np.sort(buzz)[-CHART:][0])
-        chart = near_top[np.lexsort((-music.released["fame"][near_top], -buzz[near_top]))[:CHART]]
-        return Scene(
-            music.genre_styles,
-            *music.shelves(self.day),
-            chart=chart.astype(np.int32),
-            artists=music.artists,
-            discography=music.discography(),
+    def shared(self) -> Shared:
+        """What listeners share today. It is made before the day's first play."""
+        shelves, shelf_starts = self.music.shelves(self.day)
+        return Shared(
+            genre_styles=self.music.genre_styles,
+            shelves=shelves,
+            shelf_starts=shelf_starts,
+            chart=self.music.chart(),
+            artists=self.music.artists,
+            discography=self.music.discography(),
             friends=self.friends.indices.astype(np.int32, copy=False),
             friend_starts=self.friends.indptr.astype(np.int64, copy=False),
             shared_likes=self.listeners["likes"].copy(),
@@ -128,37 +101,78 @@ class World:
 
     @property
     def state(self) -> State:
-        return State(self.parameters, self.listeners, self.queues, self.memory, self.music.tracks, self.scene)
+        """All that the kernel works on."""
+        return State(
+            parameters=self.parameters,
+            listeners=self.listeners,
+            queues=self.queues,
+            memory=self.memory,
+            tracks=self.music.tracks,
+            shared=self.shared,
+            mechanism_states=self.mechanisms.states,
+        )
+
+    def take_luck(self, number: int) -> None:
+        self.parameters["luck"] = root_key(self.seed, number)
+
+    def plan(self, timeline: Iterable[Any]) -> None:
+        for happening in timeline:
+            if happening.taste_shock:
+                spared = 1 - self.shocks.get(happening.day, 0)
+                self.shocks[happening.day] = 1 - (1 - happening.taste_shock) * spared
+            if happening.flood:
+                self.music.plan_flood(happening.day, happening.flood)
+
+    def begin_day(self, day: int) -> None:
+        self.day = day
+        if day in self.shocks:
+            shock(self.listeners, self.shocks[day], self.music, day)
+        self.music.release(day)
+        self.music.released["recent_plays"] *= RECENT_PLAYS_KEPT
+        self.restored()
+        if self.config.mechanisms:
+            kernel.pass_midnight(self.state, day * DAY)
+            self.mechanisms.raise_any_failure()
+            # A timeline may yet add to the catalogue, so what is shared waits for the day's first play.
+            del self.shared
+
+    def restored(self) -> None:
+        """Rebuild what follows from the state, after it was loaded or the day changed."""
+        self.catalogue = self.music.public()
+        vars(self).pop("shared", None)
 
     def due(self, until: float) -> Array:
-        """The listeners with something to do before `until`."""
         return np.flatnonzero(self.listeners["clock"] < until)
 
     def listen(self, who: Array, until: float, threads: int = 1) -> tuple[Events, Array, Array]:
-        """Run `who` until each needs a queue or reaches `until`.
-
-        Returns their events, the hidden side of those events, and who now waits for a queue.
-        """
         state = self.state
 
         def run(left: Array) -> list[tuple[Events, Array, Array]]:
             pieces: list[tuple[Events, Array, Array]] = []
             while not pieces or len(left):
-                room, waits = min(PLAYS_EXPECTED * (len(left) + 2), MAX_BUFFER), np.zeros(len(left), bool)
-                events, felt = np.zeros(room, EVENT), np.zeros(room, FELT)
+                room = min(PLAYS_EXPECTED * (len(left) + 2), MAX_BUFFER)
+                events = np.zeros(room, EVENT)
+                felt = np.zeros(room, FELT)
+                waits = np.zeros(len(left), bool)
                 done, count = kernel.listen(state, left, float(until), events, felt, waits)
                 pieces.append((events[:count], felt[:count], left[waits]))
                 left = left[done:]
             return pieces
 
-        events, felt, waiting = map(join, zip(*chain(*in_parts(run, who, threads)), strict=True))
+        pieces = chain.from_iterable(in_parts(run, who, threads))
+        events, felt, waiting = map(join, zip(*pieces, strict=True))
+        self.mechanisms.raise_any_failure()
         kernel.count_plays(self.music.tracks, events)
         return events, felt, waiting
 
+    def request_context(self, who: Array) -> tuple[Array, Array]:
+        return self.listeners["clock"][who], self.listeners["surface"][who]
+
     def make_room(self, slate: int) -> None:
         """Let queues be this long."""
-        if (extra := slate - self.queues.shape[1]) > 0:
-            self.queues = np.hstack([self.queues, np.zeros((len(self.queues), extra), SLOT)])
+        listeners, room = self.queues.shape
+        if slate > room:
+            self.queues = np.hstack([self.queues, np.zeros((listeners, slate - room), SLOT)])
 
     def hand_over(
         self,
@@ -168,27 +182,67 @@ class World:
         agent: Array | int = 0,
         version: Array | int = 0,
     ) -> int:
-        """Give each of `who` a queue. Returns how many ids were passed over as not being released tracks."""
         self.make_room(tracks.shape[1])
-        ids, chances = np.array(tracks, np.int64, order="C"), np.full(tracks.shape, propensity, np.float32)
-        agents, versions = np.full(len(who), agent, int), np.full(len(who), version, int)
+        ids = np.array(tracks, np.int64, order="C")
+        chances = np.full(tracks.shape, propensity, np.float32)
+        agents = np.full(len(who), agent, int)
+        versions = np.full(len(who), version, int)
         return kernel.hand_over(self.state, who, ids, chances, agents, versions, self.music.track_count)
 
     def utility(self, who: Array) -> Array:
-        """Each released track's present utility to each of `who`: [len(who), tracks]."""
         out = np.empty((len(who), self.music.track_count), np.float32)
         kernel.utilities(self.state, who.astype(np.int64), out)
+        self.mechanisms.raise_any_failure()
         return out
 
     def hindsight(self, events: Events, candidates: Array) -> Array:
-        """What `candidates` [batch, queries, n] were worth at the last events of each listener's row.
-
-        A row is all that the listener remembers, and their taste is taken as it is now.
-        """
-        people, out = self.listeners.take(events["listener"].max(1)), np.zeros(candidates.shape, np.float32)
+        """A row is all that the listener remembers. Their taste and their mechanisms are as they are now."""
+        listeners = self.listeners.take(events["listener"].max(1))
+        listeners["remembered"] = 0
+        listeners["in_bucket"] = 0
         # They go one after another, so all can use the same pages.
-        people["remembered"], people["in_bucket"], people["pages"] = 0, 0, 1 + np.arange(PAGES)
-        state = self.state._replace(listeners=people, memory=np.zeros(1 + PAGES, PAGE))
-        rows, ids = np.ascontiguousarray(events), np.ascontiguousarray(candidates, np.int64)
-        kernel.hindsight(state, rows, ids, out)
+        listeners["pages"] = 1 + np.arange(PAGES)
+        state = self.state._replace(listeners=listeners, memory=np.zeros(1 + PAGES, PAGE))
+        out = np.zeros(candidates.shape, np.float32)
+        ids = np.ascontiguousarray(candidates, np.int64)
+        kernel.hindsight(state, np.ascontiguousarray(events), ids, out)
+        self.mechanisms.raise_any_failure()
         return out
+
+    @property
+    def joined(self) -> Array:
+        return self.listeners["joined"]
+
+    @property
+    def gone(self) -> Array:
+        return self.listeners["status"] == GONE
+
+    @property
+    def recent_plays(self) -> Array:
+        return self.music.released["recent_plays"]
+
+    def hidden_tracks(self) -> dict[str, Array]:
+        return {name: self.music.released[name] for name in ("style", "quality", "fame")}
+
+    def tastes(self) -> Tastes:
+        weights = np.diff(self.listeners["mood_odds"], prepend=0)
+        return Tastes(interests=self.listeners["interests"], weights=weights)
+
+    def groups(self) -> dict[str, Array]:
+        extra_speaker = self.listeners["speaker"] - self.config.speaker_share
+        lean = self.listeners["background_offset"] + self.config.speaker_background * extra_speaker
+        background = lean > 0
+        mainstream = self.listeners["mainstream"] > 0.5
+        return {
+            "background": background,
+            "attentive": ~background,
+            "mainstream": mainstream,
+            "niche": ~mainstream,
+        }
+
+    def track_table(self) -> dict[str, Array]:
+        columns = super().track_table()
+        if self.observed and self.observed.original_id is not None:
+            columns["original_id"] = np.full(len(self.catalogue), None)  # later releases are not in the log
+            columns["original_id"][: len(self.observed.original_id)] = self.observed.original_id
+        return columns

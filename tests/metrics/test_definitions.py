@@ -82,14 +82,14 @@ def test_a_replayed_request_holds_only_that_listeners_earlier_events():
 
 @given(st.lists(st.sets(st.integers(0, 7), min_size=1), min_size=2, max_size=2))
 def test_jaccard(sets):
-    heard = sparse.csr_matrix([[track in own for track in range(8)] for own in sets])
+    heard = sparse.csr_array([[track in own for track in range(8)] for own in sets])
     assert jaccard(heard, np.array([1, 0])) == pytest.approx(
         [len(sets[0] & sets[1]) / len(sets[0] | sets[1])] * 2
     )
 
 
 def test_listeners_who_share_nothing_with_each_other_are_separate_communities():
-    found = communities(sparse.csr_matrix(np.kron(np.eye(4), np.ones((11, 5))) > 0))
+    found = communities(sparse.csr_array(np.kron(np.eye(4), np.ones((11, 5))) > 0))
     assert found == {"modularity": pytest.approx(0.75), "communities": 4}
 
 
@@ -113,5 +113,7 @@ def test_a_groups_metrics_are_those_of_its_own_plays(listen):
     assert day.tallies["skip_rate"].over(members, members) == pytest.approx((served["played"] < 0.5).mean())
     assert found["coverage"] == len(set(served["track"])) / len(tracks)
     assert found["artist_coverage"] == len(set(tracks["artist"][served["track"]])) / world.music.artist_count
-    amplification = tracks["buzz"][served["track"]].mean() / tracks["buzz"][picked["track"]].mean()
+    amplification = (
+        tracks["recent_plays"][served["track"]].mean() / tracks["recent_plays"][picked["track"]].mean()
+    )
     assert found["popularity_amplification"] == pytest.approx(amplification)

@@ -100,7 +100,7 @@ RISES = [
     ("organic_share", 0.1, 0.9, lambda e, f, w: e["organic"].mean(), {}),
     ("library_share", 0, 0.9, lambda e, f, w: 1 - f["unheard"][e["organic"]].mean(), {}),
     ("search_depth", IN_VIEW, 3 * IN_VIEW + 1, lambda e, f, w: f["utility"][e["organic"]].mean(), {}),
-    ("chart_share", 0, 1, lambda e, f, w: np.isin(picks(e)["track"], w.scene.chart).mean(), {}),
+    ("chart_share", 0, 1, lambda e, f, w: np.isin(picks(e)["track"], w.shared.chart).mean(), {}),
     ("follow_share", 0, 1, from_followed, {}),
     ("friend_share", 0, 1, liked_by_a_friend, {}),
     ("homophily", 0, 1, friends_alike, {}),
@@ -118,7 +118,9 @@ def test_direction(listen, name, low, high, outcome, others):
 
 
 # Only agents see content, so its noise is tested above. `data` is tested with calibration.
-@pytest.mark.parametrize("name", sorted(set(WorldConfig.model_fields) - {"data", "content_noise"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(WorldConfig.model_fields) - {"data", "content_noise", "mechanisms", "listener_model"})
+)
 def test_every_setting_changes_the_log(listen, name):
     base = {"listeners": 40, "tracks": 200, "releases_per_day": 20, "familiarity_peak": 1}
     base |= {"churn_per_day": 0.1, "newcomers_per_day": 0.1, "like_bias": -2}

@@ -5,7 +5,9 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from simrec.data.skip_flags import measured
 from simrec.events import DAY, HALF_PLAYED, HOUR, SESSION_GAP, Array
+from simrec.world.reactions import EARLY
 
 HEARD_SECONDS = 30
 
@@ -35,11 +37,13 @@ class Plays:
             _column(events, name)[order] for name in ("organic", "duration", "played", "like", "dislike")
         )
         self.likes, self.dislikes = (np.nan if np.isnan(x).all() else (x == 1).sum() for x in (like, dislike))
-        self.quick, self.half, self.full = (
-            _flag(holds, played) for holds in (played < 0.1, played >= HALF_PLAYED, played >= 1)
-        )
-        seconds = played * self.duration
-        self.heard = _flag((seconds >= HEARD_SECONDS) | (played >= 1), seconds)
+        self.half = _flag(played >= HALF_PLAYED, played)
+        # A skip flag says whether a play counts as skipped, and nothing finer.
+        fraction = measured(played)
+        self.quick = _flag(fraction < EARLY, fraction)
+        self.full = _flag(fraction >= 1, fraction)
+        seconds = fraction * self.duration
+        self.heard = _flag((seconds >= HEARD_SECONDS) | (fraction >= 1), seconds)
 
     def __len__(self) -> int:
         return len(self.listener)

@@ -2,15 +2,15 @@ import numba
 import numpy as np
 import pytest
 
-from simrec.world.luck import For, chance, strikes, uniform
+from simrec.world.random_numbers import Purpose, chance, strikes, uniform
 
 
 @numba.njit
 def draws(value):
     found = np.empty((3, 20_000))
     for key in range(found.shape[1]):
-        found[0, key], found[1, key] = uniform(key, For.SKIP), chance(key, For.SKIP, value)
-        found[2, key] = strikes(key, For.SKIP, abs(value))
+        found[0, key], found[1, key] = uniform(key, Purpose.SKIP), chance(key, Purpose.SKIP, value)
+        found[2, key] = strikes(key, Purpose.SKIP, abs(value))
     return found
 
 
