@@ -19,7 +19,7 @@ class Bpr(simrec.Agent):
         super().__init__(config, setup)
         # With several threads its updates race, and a seed would no longer give one result.
         self.model = BayesianPersonalizedRanking(
-            config.factors,
+            factors=config.factors,
             learning_rate=0.05,
             iterations=config.epochs,
             num_threads=1,
@@ -28,12 +28,19 @@ class Bpr(simrec.Agent):
 
     def learn(self, training: simrec.Training) -> None:
         events = training.events[simrec.enjoyed(training.events)]
-        if len(events):
-            plays = np.ones(len(events), np.float32), (events["listener"], events["track"])
-            self.model.fit(sparse.csr_matrix(plays, self.setup.capacity[:2]), show_progress=False)
+        if not len(events):
+            return
+        capacity = self.setup.capacity
+        ones = np.ones(len(events), np.float32)
+        cells = (events["listener"], events["track"])
+        # implicit warns about the newer `csr_array`.
+        plays = sparse.csr_matrix((ones, cells), shape=(capacity.listeners, capacity.tracks))
+        self.model.fit(plays, show_progress=False)
 
     def serve(self, requests: simrec.Requests) -> simrec.Array:
-        if self.model.user_factors is None:
-            return requests.best(self.rng.random((len(requests), len(requests.catalogue))))
-        tracks = self.model.item_factors[: len(requests.catalogue)]
-        return requests.best(self.model.user_factors[requests.listener] @ tracks.T)
+        released = len(requests.catalogue)
+        if self.model.user_factors is None:  # nothing has been enjoyed yet
+            return requests.best(self.rng.random((len(requests), released)))
+        listeners = self.model.user_factors[requests.listener]  # [batch, factors]
+        tracks = self.model.item_factors[:released]  # [tracks, factors]
+        return requests.best(listeners @ tracks.T)

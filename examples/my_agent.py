@@ -10,18 +10,27 @@ class SameArtists(simrec.Agent):  # `same_artists` in a scenario
     kept = ("popularity",)  # what an interrupted run needs to carry on
 
     def learn(self, training: simrec.Training) -> None:
-        enjoyed = training.events["track"][simrec.enjoyed(training.events)]
-        self.popularity = np.log1p(np.bincount(enjoyed, minlength=self.setup.capacity.tracks))
+        enjoyed = training.events[simrec.enjoyed(training.events)]
+        plays = np.bincount(enjoyed["track"], minlength=self.setup.capacity.tracks)
+        self.popularity = np.log1p(plays)
 
     def serve(self, requests: simrec.Requests) -> simrec.Array:
-        artist = requests.catalogue.artist
+        artist_of = requests.catalogue.artist  # [tracks]
+
+        # Count each listener's enjoyed plays of each artist.
         rows, places = np.nonzero(simrec.enjoyed(requests.history))
-        fondness = np.zeros((len(requests), self.setup.capacity.artists))
-        np.add.at(fondness, (rows, artist[requests.history["track"][rows, places]]), 1)
-        return requests.best(np.log1p(fondness[:, artist]) + 0.2 * self.popularity[: len(artist)])
+        enjoyed_tracks = requests.history["track"][rows, places]
+        plays = np.zeros((len(requests), self.setup.capacity.artists))
+        np.add.at(plays, (rows, artist_of[enjoyed_tracks]), 1)
+
+        fondness = np.log1p(plays[:, artist_of])  # [batch, tracks]
+        popularity = self.popularity[: len(requests.catalogue)]
+        return requests.best(fondness + 0.2 * popularity)
 
 
 @simrec.metric(unit="share")
 def unattended(day: simrec.Day) -> float:
     """Recommended plays to which nobody was paying attention."""
-    return 1 - day.felt["attentive"][~day.events["organic"]].mean()
+    recommended = ~day.events["organic"]
+    attentive = day.felt["attentive"][recommended]
+    return 1 - attentive.mean()

@@ -18,13 +18,23 @@ study = simrec.run("charts", seeds=SEEDS, overrides=settings, report=False)
 
 
 def unpredictability(seed: int, point: int) -> float:
-    """The share of plays that go to other tracks in one copy than in another, averaged over pairs."""
-    counts = {arm: study.events(arm, seed, point)["track"].value_counts(normalize=True) for arm in COPIES}
-    shares = pd.DataFrame(counts).fillna(0)
-    return float(np.mean([(shares[a] - shares[b]).abs().sum() / 2 for a, b in combinations(COPIES, 2)]))
+    """Return the share of plays that go to other tracks in one copy than in another, averaged over pairs."""
+    by_copy = {}
+    for arm in COPIES:
+        events = study.events(arm, seed=seed, point=point)
+        by_copy[arm] = events["track"].value_counts(normalize=True)
+    shares = pd.DataFrame(by_copy).fillna(0)  # [tracks, copies]
+
+    distances = []
+    for one, other in combinations(COPIES, 2):
+        difference = shares[one] - shares[other]
+        distances.append(difference.abs().sum() / 2)
+    return float(np.mean(distances))
 
 
-hidden, shown = (np.array([unpredictability(seed, point) for seed in range(SEEDS)]) for point in (0, 1))
-low, high = stats.ttest_rel(shown, hidden).confidence_interval()
+# The chart is hidden at the sweep's first point, and shown at its second.
+hidden = np.array([unpredictability(seed, point=0) for seed in range(SEEDS)])
+shown = np.array([unpredictability(seed, point=1) for seed in range(SEEDS)])
+low, high = 100 * np.array(stats.ttest_rel(shown, hidden).confidence_interval())
 print(f"Without a chart {hidden.mean():.1%} of plays differ between copies, and with one {shown.mean():.1%}.")
-print(f"The 95% interval of the change is [{100 * low:+.1f}, {100 * high:+.1f}] points.")
+print(f"The 95% interval of the change is [{low:+.1f}, {high:+.1f}] percentage points.")

@@ -1,6 +1,7 @@
 """Train Stable-Baselines3's PPO on single listeners, then enter it in a study: python examples/ppo.py"""
 
 import sys
+from functools import partial
 
 import gymnasium
 import torch
@@ -13,15 +14,15 @@ STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 300_000
 
 
 def listener(catalogue_seed: int) -> gymnasium.Env:
+    """Return one listener's environment, whose action is a taste and not a list of tracks."""
     env = gymnasium.make("simrec/Listener-v0", tracks=1000, catalogue_seed=catalogue_seed)
     return simrec.TasteAction(env)
 
 
-# A catalogue for each copy, so that the policy learns to follow tastes and not where one world's hits are.
 torch.set_num_threads(1)
-envs = VecNormalize(
-    DummyVecEnv([lambda seed=seed: listener(seed) for seed in range(100, 132)]), norm_obs=False
-)
+# A catalogue for each copy, so that the policy learns to follow tastes and not where one world's hits are.
+copies = DummyVecEnv([partial(listener, catalogue_seed=seed) for seed in range(100, 132)])
+envs = VecNormalize(copies, norm_obs=False)
 model = PPO(
     "MultiInputPolicy",
     envs,
@@ -38,7 +39,8 @@ model.learn(STEPS)
 
 class Ppo(simrec.PolicyAgent):
     def act(self, observation: dict[str, simrec.Array]) -> simrec.Array:
-        return model.predict(observation, deterministic=True)[0]
+        actions, _ = model.predict(observation, deterministic=True)
+        return actions
 
 
 scenario = {
@@ -50,7 +52,6 @@ scenario = {
     "arms": {"random": {"agent": "random"}, "ppo": {"agent": Ppo}},
 }
 study = simrec.run(scenario, workers=1)
-print(
-    study.summary.query("metric in ['true_utility', 'listening_minutes', 'skip_rate']").round(3).to_string()
-)
+headline = study.summary.query("metric in ['true_utility', 'listening_minutes', 'skip_rate']")
+print(headline.round(3).to_string())
 print(study.report_path)
