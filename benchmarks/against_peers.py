@@ -10,13 +10,17 @@ import time
 import venv
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
 THREADS = "2"
-LIMITS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
-ENVIRONMENT = os.environ | {f"{name}_NUM_THREADS": THREADS for name in LIMITS}
-ENVIRONMENT |= {"TF_NUM_INTRAOP_THREADS": THREADS, "TF_NUM_INTEROP_THREADS": THREADS}
-ENVIRONMENT |= {
+ENVIRONMENT = os.environ | {
+    "OMP_NUM_THREADS": THREADS,
+    "OPENBLAS_NUM_THREADS": THREADS,
+    "MKL_NUM_THREADS": THREADS,
+    "NUMBA_NUM_THREADS": THREADS,
+    "TF_NUM_INTRAOP_THREADS": THREADS,
+    "TF_NUM_INTEROP_THREADS": THREADS,
     "PYTHONPATH": str(HERE),
     "CUDA_VISIBLE_DEVICES": "",
     "MPLBACKEND": "Agg",
@@ -36,52 +40,97 @@ PEERS = {
     ],
     "transformers": ["torch==2.13.0 transformers==5.27.1"],
 }
+
+
+class Race(NamedTuple):
+    """The same work, timed in simrec and in a peer. In a command, SAVED stands for a file that they share."""
+
+    name: str
+    unit: str  # what is counted for the ratio
+    ours: str  # a script in this folder, and its arguments
+    theirs: str  # one of `PEERS`, and the arguments of its script
+
+
 ALS = '--arm {"pipeline":{"train_every":"5d"},"settings":{"factors":%d}}'
-# The work, what is counted, simrec's command and the peer's. SAVED stands for a file that they share.
 RACES = [
-    ("vector, 1,000 tracks", "decisions", "environments vector 10000 1000", "recsim_ng random 10000 1000"),
-    (
-        "vector, 100,000 tracks",
-        "decisions",
-        "environments vector 10000 100000",
-        "recsim_ng random 10000 100000",
+    Race(
+        name="vector, 1,000 tracks",
+        unit="decisions",
+        ours="environments vector 10000 1000",
+        theirs="recsim_ng random 10000 1000",
     ),
-    ("service, 1,000 tracks", "decisions", "environments service 100000 1000", "recsim_ng random 10000 1000"),
-    (
-        "service, 100,000 tracks",
-        "decisions",
-        "environments service 100000 100000",
-        "recsim_ng random 10000 100000",
+    Race(
+        name="vector, 100,000 tracks",
+        unit="decisions",
+        ours="environments vector 10000 100000",
+        theirs="recsim_ng random 10000 100000",
     ),
-    ("single, 1,000 tracks", "requests", "environments single 1 1000", "sardine 1000"),
-    ("single, 100,000 tracks", "requests", "environments single 1 100000", "sardine 100000"),
-    ("als, 1,000 tracks", "requests", f"closed_loop als 1000 1000 {ALS % 128}", "trecs 1000 1000"),
-    ("als, 100,000 tracks", "requests", f"closed_loop als 50 100000 {ALS % 128}", "trecs 50 100000"),
-    (
-        "als of 10 factors, 1,000 tracks",
-        "requests",
-        f"closed_loop als 1000 1000 {ALS % 10}",
-        "trecs 1000 1000",
+    Race(
+        name="service, 1,000 tracks",
+        unit="decisions",
+        ours="environments service 100000 1000",
+        theirs="recsim_ng random 10000 1000",
     ),
-    (
-        "als of 10 factors, 100,000 tracks",
-        "requests",
-        f"closed_loop als 50 100000 {ALS % 10}",
-        "trecs 50 100000",
+    Race(
+        name="service, 100,000 tracks",
+        unit="decisions",
+        ours="environments service 100000 100000",
+        theirs="recsim_ng random 10000 100000",
     ),
-    (
-        "cascade, 1,000 tracks",
-        "requests",
-        "closed_loop cascade 1000 1000 --days 2",
-        "recsim_ng neural 1000 1000",
+    Race(
+        name="single, 1,000 tracks",
+        unit="requests",
+        ours="environments single 1 1000",
+        theirs="sardine 1000",
     ),
-    (
-        "cascade, 100,000 tracks",
-        "requests",
-        "closed_loop cascade 100 100000 --days 2",
-        "recsim_ng neural 100 100000",
+    Race(
+        name="single, 100,000 tracks",
+        unit="requests",
+        ours="environments single 1 100000",
+        theirs="sardine 100000",
     ),
-    ("generation", "requests", "generation SAVED", "transformers SAVED 8"),
+    Race(
+        name="als, 1,000 tracks",
+        unit="requests",
+        ours=f"closed_loop als 1000 1000 {ALS % 128}",
+        theirs="trecs 1000 1000",
+    ),
+    Race(
+        name="als, 100,000 tracks",
+        unit="requests",
+        ours=f"closed_loop als 50 100000 {ALS % 128}",
+        theirs="trecs 50 100000",
+    ),
+    Race(
+        name="als of 10 factors, 1,000 tracks",
+        unit="requests",
+        ours=f"closed_loop als 1000 1000 {ALS % 10}",
+        theirs="trecs 1000 1000",
+    ),
+    Race(
+        name="als of 10 factors, 100,000 tracks",
+        unit="requests",
+        ours=f"closed_loop als 50 100000 {ALS % 10}",
+        theirs="trecs 50 100000",
+    ),
+    Race(
+        name="cascade, 1,000 tracks",
+        unit="requests",
+        ours="closed_loop cascade 1000 1000 --days 2",
+        theirs="recsim_ng neural 1000 1000",
+    ),
+    Race(
+        name="cascade, 100,000 tracks",
+        unit="requests",
+        ours="closed_loop cascade 100 100000 --days 2",
+        theirs="recsim_ng neural 100 100000",
+    ),
+    Race(
+        name="generation",
+        unit="requests",
+        ours="generation SAVED",
+        theirs="transformers SAVED 8",
+    ),
 ]
 STUDIES = {
     "fresh_tracks --quick": ["fresh_tracks", "--quick"],
@@ -92,63 +141,81 @@ STUDIES = {
 
 @cache
 def python_of(peer: str, folder: Path) -> Path:
+    """Return the Python of a peer's own virtual environment, which is installed on first use."""
     home = folder / peer
-    if not (home / "installed").exists():
+    python = home / "bin/python"
+    marker = home / "installed"
+    if not marker.exists():
         venv.create(home, symlinks=True, with_pip=True)
         for wanted in PEERS[peer]:
-            subprocess.run(
-                [home / "bin/python", "-m", "pip", "install", "--quiet", *wanted.split()], check=True
-            )
-        (home / "installed").touch()
-    return home / "bin/python"
+            subprocess.run([python, "-m", "pip", "install", "--quiet", *wanted.split()], check=True)
+        marker.touch()
+    return python
 
 
 @cache
 def rates(*command: Path | str) -> dict[str, float]:
+    """Run a timing script, and return the counts per second that it prints last."""
     with tempfile.TemporaryDirectory() as folder:  # T-RECS writes a log where it runs
         done = subprocess.run(command, env=ENVIRONMENT, cwd=folder, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{done.stderr[-2000:]}\n{command[1]} ended with status {done.returncode}.")
-    return json.loads(done.stdout.splitlines()[-1])
+    last_line = done.stdout.splitlines()[-1]
+    return json.loads(last_line)
 
 
-def race(name: str, unit: str, ours: str, theirs: str, peers: Path, saved: str) -> str:
-    (script, *sizes), (peer, *peer_sizes) = (
-        [saved if it == "SAVED" else it for it in text.split()] for text in (ours, theirs)
-    )
-    python = python_of(peer, peers)
-    own = rates(sys.executable, HERE / f"{script}.py", *sizes)
-    other = rates(python, HERE / f"peers/time_{peer}.py", *peer_sizes)
-    cells = (", ".join(f"{rate:,.0f} {counted}" for counted, rate in it.items()) for it in (own, other))
-    return f"| {name} | {' | '.join(cells)} | {own[unit] / other[unit]:.2f} in {unit} |"
+def words_of(command: str, saved: Path) -> list[str]:
+    """Split a race's command, and put the shared file's path in."""
+    return [str(saved) if word == "SAVED" else word for word in command.split()]
 
 
-def study(name: str, arguments: list[str], out: Path) -> str:
-    """Linux gives the peak memory of the largest process, in units of 1,024 bytes."""
+def rates_cell(per_second: dict[str, float]) -> str:
+    """Return the rates as a cell of the table."""
+    return ", ".join(f"{rate:,.0f} {unit}" for unit, rate in per_second.items())
+
+
+def race_row(race: Race, peers: Path, saved: Path) -> str:
+    """Time both sides of a race, and return its row of the table."""
+    script, *arguments = words_of(race.ours, saved)
+    peer, *peer_arguments = words_of(race.theirs, saved)
+    peer_python = python_of(peer, peers)
+    ours = rates(sys.executable, HERE / f"{script}.py", *arguments)
+    theirs = rates(peer_python, HERE / f"peers/time_{peer}.py", *peer_arguments)
+    ratio = ours[race.unit] / theirs[race.unit]
+    return f"| {race.name} | {rates_cell(ours)} | {rates_cell(theirs)} | {ratio:.2f} in {race.unit} |"
+
+
+def study_row(name: str, arguments: list[str], out: Path) -> str:
+    """Run a study, and return a row with its time and the peak memory of its largest process."""
+    simrec = Path(sys.executable).with_name("simrec")
     started = time.perf_counter()
-    command = [Path(sys.executable).with_name("simrec"), "run", *arguments, "--out", out]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    process = subprocess.Popen([simrec, "run", *arguments, "--out", out], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - started
     if status:
         sys.exit(f"{name} failed.")
-    return f"| {name} | {time.perf_counter() - started:.0f} s, {usage.ru_maxrss * 1024 / 1e9:.1f} GB | | |"
+    gigabytes = usage.ru_maxrss * 1024 / 1e9  # Linux counts in units of 1,024 bytes
+    return f"| {name} | {seconds:.0f} s, {gigabytes:.1f} GB | | |"
 
 
 def main(only: list[str], peers: Path) -> None:
-    def chosen(name: str) -> bool:
+    def is_chosen(name: str) -> bool:
         return not only or any(word in name for word in only)
 
     print("| Work | simrec, a second | Peer, a second | Ratio |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        for row in filter(lambda row: chosen(row[0]), RACES):
-            print(race(*row, peers.resolve(), f"{scratch}/saved.json"), flush=True)
-        for name in filter(chosen, STUDIES):
-            print(study(name, STUDIES[name], Path(scratch, name)), flush=True)
+        saved = Path(scratch, "saved.json")
+        for race in RACES:
+            if is_chosen(race.name):
+                print(race_row(race, peers=peers.resolve(), saved=saved), flush=True)
+        for name, arguments in STUDIES.items():
+            if is_chosen(name):
+                print(study_row(name, arguments, out=Path(scratch, name)), flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="keep the rows whose names hold one of these words")
-    parser.add_argument(
-        "--peers", type=Path, default=HERE.parent / "build/peers", help="where to install them"
-    )
+    default_peers = HERE.parent / "build/peers"
+    parser.add_argument("--peers", type=Path, default=default_peers, help="where to install them")
     main(**vars(parser.parse_args()))

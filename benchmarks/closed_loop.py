@@ -2,35 +2,49 @@
 
 import argparse
 import json
+from collections import Counter
 
-from stopwatch import best_rate
+from stopwatch import WINDOWS, best_rate
 from threadpoolctl import threadpool_limits
 
+from simrec import Array, Requests
 from simrec.events import join
 from simrec.plugins.registry import find_agent
 from simrec.scenario.reading import read_scenario
-from simrec.service.loop import Loop, simulate
+from simrec.service.loop import Day, Loop, Seat, simulate
 from simrec.world.world import World
 
 
 def main(agent: str, listeners: int, tracks: int, days: int, threads: int, arm: dict) -> None:
-    sizes = {"days": 5 * days, "threads": threads, "world": {"listeners": listeners, "tracks": tracks}}
-    scenario, past = read_scenario(sizes | {"arms": {agent: {"agent": agent, **arm}}}), []
-    world = World(scenario.world, 0, -scenario.warmup_days, scenario.days)
-    simulate(scenario, world, 0, lambda day: past.append(day.events))
+    content = {
+        # Enough for the timed windows and the untimed one before them, without reaching the last day.
+        "days": (WINDOWS + 2) * days,
+        "threads": threads,
+        "world": {"listeners": listeners, "tracks": tracks},
+        "arms": {agent: {"agent": agent, **arm}},
+    }
+    scenario = read_scenario(content)
+    world = World(scenario.world, seed=0, first_day=-scenario.warmup_days, last_day=scenario.days)
+    warm_up = []
+    simulate(scenario, world, end=0, on_day=lambda day: warm_up.append(day.events))
+    counts = Counter()
+
+    def count_decisions(day: Day) -> None:
+        recommended = ~day.events["organic"]
+        counts["decisions"] += int(recommended.sum())
+
+    def count_requests(seat: Seat, requests: Requests, queues: Array) -> None:
+        counts["requests"] += len(requests)
 
     def work() -> dict[str, int]:
-        requests, plays = [], []
+        counts.clear()
         for _ in range(days):
-            loop.run_day(
-                lambda day: plays.append(int((~day.events["organic"]).sum())),
-                lambda _, batch, __: requests.append(len(batch)),
-            )
-        return {"requests": sum(requests), "decisions": sum(plays)}
+            loop.run_day(on_day=count_decisions, on_serve=count_requests)
+        return counts
 
     find_agent(agent)  # loads its libraries, so that the limit reaches them
     with threadpool_limits(threads):
-        loop = Loop(scenario, agent, world, join(past))
+        loop = Loop(scenario, arm=agent, world=world, past=join(warm_up))
         loop.seats[0].warm_start()
         best_rate(work, seconds=0)
 

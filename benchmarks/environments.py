@@ -9,44 +9,55 @@ from stopwatch import SLATE, best_rate
 
 import simrec  # noqa: F401  (registers the environments)
 
+STEPS = 100  # of one listener, between looks at the clock
+
 rng = np.random.default_rng(0)
 
 
 def single(listeners: int, tracks: int) -> None:
+    """Time one listener at a time, whatever `listeners` is."""
     env = gymnasium.make("simrec/Listener-v0", tracks=tracks, slate=SLATE)
     env.reset(seed=0)
 
     def work() -> dict[str, int]:
         plays = 0
-        for queue in rng.integers(tracks, size=(100, SLATE)):
+        for queue in rng.integers(tracks, size=(STEPS, SLATE)):
             _, _, terminated, truncated, info = env.step(queue)
             plays += info["plays"]
             if terminated or truncated:
                 env.reset()
-        return {"requests": 100, "decisions": plays}
+        return {"requests": STEPS, "decisions": plays}
 
     best_rate(work)
 
 
 def vector(listeners: int, tracks: int) -> None:
+    """Time many separate listeners, who are stepped together."""
     envs = gymnasium.make_vec("simrec/Listener-v0", listeners, tracks=tracks, slate=SLATE)
     envs.reset(seed=0)
     heard = envs.audience.histories.counts
 
     def work() -> dict[str, int]:
         before = heard.copy()
-        plays = envs.step(rng.integers(tracks, size=(listeners, SLATE)))[-1]["plays"]
+        queues = rng.integers(tracks, size=(listeners, SLATE))
+        *_, info = envs.step(queues)
+        was_served = info["plays"] > 0
         # A place that had no queue has a new listener, whose count began again.
-        everything = int(heard.sum() - before @ (plays > 0))
-        return {"requests": int(np.count_nonzero(plays)), "decisions": int(plays.sum()), "plays": everything}
+        all_plays = heard.sum() - before[was_served].sum()
+        return {
+            "requests": int(was_served.sum()),
+            "decisions": int(info["plays"].sum()),
+            "plays": int(all_plays),
+        }
 
     # By then episodes are of all ages, and listeners' memories as full as they will get.
     best_rate(work, warm=2.0)
 
 
 def service(listeners: int, tracks: int) -> None:
+    """Time a whole service, a simulated week at a time."""
     env = gymnasium.make("simrec/Service-v0", listeners=listeners, tracks=tracks, slate=SLATE, days=35)
-    observation = env.reset(seed=0)[0]
+    observation, _ = env.reset(seed=0)
 
     def week() -> dict[str, int]:
         nonlocal observation
@@ -54,7 +65,8 @@ def service(listeners: int, tracks: int) -> None:
         end = env.unwrapped.world.day + 7
         while env.unwrapped.world.day < end:
             waiting = int(observation["mask"].sum())
-            observation, _, _, _, info = env.step(rng.integers(tracks, size=(waiting, SLATE)))
+            queues = rng.integers(tracks, size=(waiting, SLATE))
+            observation, *_, info = env.step(queues)
             counts.update(requests=waiting, decisions=info["plays"], plays=len(info["events"]["track"]))
         return counts
 

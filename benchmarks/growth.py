@@ -20,50 +20,72 @@ from simrec.service.loop import Loop
 from simrec.world.world import World
 
 DAYS = 14
+LISTENERS = 1500
+TRACKS = 6000
 
 
-def seconds(work: Callable[[], object]) -> float:
+def seconds(work: Callable[..., object], *arguments: object, **keywords: object) -> float:
+    """Call `work`, and return how long it took."""
     started = time.perf_counter()
-    work()
+    work(*arguments, **keywords)
     return time.perf_counter() - started
 
 
 def content(scale: int) -> dict:
+    """Return a scenario with `scale` times the usual listeners and tracks."""
     arms = {name: {"agent": name} for name in ("popular", "radio")}
-    world = {"listeners": 1500 * scale, "tracks": 6000 * scale}
+    world = {"listeners": LISTENERS * scale, "tracks": TRACKS * scale}
     return {"days": DAYS, "warmup_days": 0, "seeds": 2, "world": world, "arms": arms}
 
 
-def simulation(scale: int) -> dict[str, float]:
+def time_simulation(scale: int) -> dict[str, float]:
+    """Return the seconds spent on building a world, and on measuring it while it runs."""
     scenario = read_scenario(content(scale))
-    building = seconds(lambda: World(scenario.world, 0, 0, DAYS).scene)
-    loop = Loop(scenario, "radio", World(scenario.world, 0, 0, DAYS), np.zeros(0, simrec.EVENT))
+
+    def new_world() -> World:
+        return World(scenario.world, seed=0, first_day=0, last_day=DAYS)
+
+    building = seconds(lambda: new_world().scene)
+    loop = Loop(scenario, arm="radio", world=new_world(), past=np.zeros(0, simrec.EVENT))
     loop.seats[0].warm_start()
-    measures, spent = Measures(loop), []
+    measures = Measures(loop)
+    measuring = []
+
+    def on_day(day: simrec.Day) -> None:
+        measuring.append(seconds(measures.measure_day, day))
+
+    def on_serve(*batch: object) -> None:
+        measuring.append(seconds(measures.observe, *batch))
+
     for _ in range(DAYS):
-        loop.run_day(
-            lambda day: spent.append(seconds(lambda: measures.measure_day(day))),
-            lambda *batch: spent.append(seconds(lambda: measures.observe(*batch))),
-        )
-    return {"Building a world": building, f"Metrics of {DAYS} days": sum(spent)}
+        loop.run_day(on_day=on_day, on_serve=on_serve)
+    return {"Building a world": building, f"Metrics of {DAYS} days": sum(measuring)}
 
 
-def files(scale: int, folder: Path) -> dict[str, float]:
+def time_files(scale: int, folder: Path) -> dict[str, float]:
+    """Return the seconds that each command takes on a finished run, or on its log."""
     study = simrec.run(content(scale), folder / "run", progress=False, report=False)
     plays = pd.read_parquet(study.folder / "events/arm=radio/seed=0")
-    plays.drop(columns=["position", "agent", "propensity", "version"]).to_csv(folder / "log.csv", index=False)
-    check = [Path(sys.executable).with_name("simrec"), "check", study.folder / "scenario.yaml"]
+    plays = plays.drop(columns=["position", "agent", "propensity", "version"])
+    exported = folder / "log.csv"
+    imported = folder / "log.parquet"
+    plays.to_csv(exported, index=False)
+    command = Path(sys.executable).with_name("simrec")
+    check = [command, "check", study.folder / "scenario.yaml"]
     return {
         "Events in the log": len(plays),
-        "`simrec check`": seconds(lambda: subprocess.run(check, check=True, capture_output=True)),
-        "The report": seconds(lambda: write_report(study)),
-        "`import`": seconds(lambda: import_log(folder / "log.csv", folder / "log.parquet")),
-        "`calibrate`": seconds(lambda: calibrate(folder / "log.parquet", folder / "world.yaml")),
+        "`simrec check`": seconds(subprocess.run, check, check=True, capture_output=True),
+        "The report": seconds(write_report, study),
+        "`import`": seconds(import_log, exported, imported),
+        "`calibrate`": seconds(calibrate, imported, folder / "world.yaml"),
     }
 
 
 if __name__ == "__main__":
-    simulation(1)  # loads the kernels
+    time_simulation(1)  # loads the kernels
+    table = {}
     with tempfile.TemporaryDirectory() as scratch:
-        table = {scale: simulation(scale) | files(scale, Path(scratch, str(scale))) for scale in (1, 10)}
+        for scale in (1, 10):
+            folder = Path(scratch, str(scale))
+            table[scale] = time_simulation(scale) | time_files(scale, folder)
     print(pd.DataFrame(table).round(2).to_string())

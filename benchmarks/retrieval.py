@@ -5,15 +5,11 @@ import time
 
 import numpy as np
 import torch
+from sample_log import sample_log
 
-from simrec import DAY, Setup, Training
+from simrec import DAY, Training
 from simrec.analysis.statistics import interval
-from simrec.data.realism.reference_runs import reference
-from simrec.events import join
-from simrec.metrics.offline import Replay
-from simrec.service.loop import simulate
 from simrec.world.config import WorldConfig
-from simrec.world.world import World
 from simrec_agents.mobius.agent import Mobius
 from simrec_agents.mobius.config import MobiusConfig
 
@@ -21,29 +17,45 @@ DAYS = 14
 
 
 def measure(tracks: int, seed: int) -> dict[str, list[float]]:
-    """One model, trained once, serves the same requests through each kind of retrieval."""
-    config, days = WorldConfig(tracks=tracks, releases_per_day=0), []
-    world = World(config, seed, 0, DAYS + 1)
-    simulate(reference(config), world, DAYS + 1, lambda day: days.append(day.events.copy()))
-    past = join(days[:-1])
-    agent = Mobius(MobiusConfig(repeats=0), Setup(world.capacity, world.catalogue, 10, 40, seed))
-    agent.learn(Training(past, len(past), world.catalogue, DAYS * DAY, None, True))
-    replay = Replay(past, days[-1], world.catalogue, 40)
+    """Return a row for each kind of retrieval. One model serves the same requests through them all."""
+    world = WorldConfig(tracks=tracks, releases_per_day=0)
+    setup, past, replay = sample_log(world, days=DAYS, seed=seed)
+    agent = Mobius(MobiusConfig(repeats=0), setup)
+    warm_start = Training(
+        events=past,
+        new=len(past),
+        catalogue=setup.catalogue,
+        time=DAYS * DAY,
+        days=None,
+        refresh_teacher=True,
+    )
+    agent.learn(warm_start)
     batches = [requests for _, requests in replay.batches(replay.every(25), agent.history)]
-    agent.serve(batches[0])
-    results, queues = {}, {}
+    agent.serve(batches[0])  # loads the kernels
+
+    rows = {}
+    queues = {}
     for kind in ("exact", "ann", "opq"):
-        agent.retrieval, agent.search, agent.audited = kind, None, None
+        build_seconds = build_index(agent, kind)
         started = time.perf_counter()
-        with torch.no_grad():
-            agent.index()
-        built = time.perf_counter()
         queues[kind] = np.concatenate([agent.serve(requests) for requests in batches])
-        each = (time.perf_counter() - built) / len(queues[kind])
-        recall = (queues["exact"][:, :, None] == queues[kind][:, None]).any(2).mean()
+        request_seconds = (time.perf_counter() - started) / len(queues[kind])
+        matches = queues["exact"][:, :, None] == queues[kind][:, None]
+        recall = matches.any(axis=2).mean()
         size = agent.search.bytes() if agent.search else agent.vectors.nbytes
-        results[kind] = [100 * recall, 1000 * each, built - started, size / 1e6]
-    return results
+        rows[kind] = [100 * recall, 1000 * request_seconds, build_seconds, size / 1e6]
+    return rows
+
+
+def build_index(agent: Mobius, kind: str) -> float:
+    """Switch a trained agent to another kind of retrieval, and return the seconds that its index took."""
+    agent.retrieval = kind
+    agent.search = None
+    agent.audited = None
+    started = time.perf_counter()
+    with torch.no_grad():
+        agent.index()
+    return time.perf_counter() - started
 
 
 if __name__ == "__main__":
@@ -54,7 +66,9 @@ if __name__ == "__main__":
     runs = [measure(options.tracks, seed) for seed in range(options.seeds)]
     print("| Retrieval | Recall, % | ms a request | Seconds to build | MB |\n|---|---|---|---|---|")
     for kind in runs[0]:
-        cells = (
-            "{:.3g} ({:.3g} to {:.3g})".format(*interval(x)) for x in np.array([run[kind] for run in runs]).T
-        )
+        by_seed = np.array([run[kind] for run in runs])
+        cells = []
+        for column in by_seed.T:
+            mean, low, high = interval(column)
+            cells.append(f"{mean:.3g} ({low:.3g} to {high:.3g})")
         print(f"| `{kind}` | {' | '.join(cells)} |")

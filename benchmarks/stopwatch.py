@@ -16,12 +16,16 @@ def best_rate(work: Callable[[], dict[str, int]], seconds: float = 2.0, warm: fl
     """
 
     def window(length: float) -> dict[str, float]:
-        counts, started = Counter(), time.perf_counter()
+        counts = Counter()
+        started = time.perf_counter()
         while not counts or time.perf_counter() - started < length:
             counts.update(work())
-        return {name: count / (time.perf_counter() - started) for name, count in counts.items()}
+        elapsed = time.perf_counter() - started
+        return {name: count / elapsed for name, count in counts.items()}
 
     work()
     if warm:
         window(warm)
-    print(json.dumps(max((window(seconds) for _ in range(WINDOWS)), key=lambda rates: rates["requests"])))
+    windows = [window(seconds) for _ in range(WINDOWS)]
+    best = max(windows, key=lambda rates: rates["requests"])
+    print(json.dumps(best))

@@ -16,7 +16,9 @@ from recsim_ng.lib.tensorflow import entity, field_spec, runtime
 from recsim_ng.stories.recommendation_simulation import recs_story
 from stopwatch import SLATE, best_rate
 
-kind, users, items = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+kind = sys.argv[1]
+users = int(sys.argv[2])
+items = int(sys.argv[3])
 # Training keeps every step's scores, and in a large catalogue 100 steps of them take over 20 GB.
 HORIZON = 10 if kind == "neural" and items > 10_000 else 100
 CONFIG = {"num_users": users, "num_topics": 10, "num_docs": items, "slate_size": SLATE, "history_length": 15}
@@ -40,16 +42,23 @@ class RandomSlates(BaseRecommender):
 
 def story(policy):
     docs = corpus.CorpusWithTopicAndQuality(CONFIG).initial_state()
-    parts = user.InterestEvolutionUser, lambda config: corpus.StaticCorpus(config, docs), policy
-    return recs_story(CONFIG, *parts, metrics.ConsumedTimeAsRewardMetrics)
+
+    def static_corpus(config):
+        return corpus.StaticCorpus(config, docs)
+
+    reward = metrics.ConsumedTimeAsRewardMetrics
+    return recs_story(CONFIG, user.InterestEvolutionUser, static_corpus, policy, reward)
 
 
 def random_rollout():
-    engine = runtime.TFRuntime(network.Network(story(RandomSlates)), graph_compile=False)
-    return tf.function(
-        lambda: tf.reduce_mean(engine.execute(HORIZON)["metrics state"].get("cumulative_reward")),
-        jit_compile=True,
-    )
+    graph = network.Network(story(RandomSlates))
+    engine = runtime.TFRuntime(graph, graph_compile=False)
+
+    def mean_reward():
+        last_state = engine.execute(HORIZON)["metrics state"]
+        return tf.reduce_mean(last_state.get("cumulative_reward"))
+
+    return tf.function(mean_reward, jit_compile=True)
 
 
 def training_rollout():
@@ -57,8 +66,10 @@ def training_rollout():
     graph, weights = entity.story_with_trainable_variables(
         lambda: story(recommender.CollabFilteringRecommender)
     )
-    learner = weights["Recommender"], "cumulative_reward", tools.reset_optimizer(1e-4)
-    step = tools.make_train_step(tools.make_runtime(graph), HORIZON, users, *learner)
+    optimizer = tools.reset_optimizer(1e-4)
+    engine = tools.make_runtime(graph)
+    trained = weights["Recommender"]
+    step = tools.make_train_step(engine, HORIZON, users, trained, "cumulative_reward", optimizer)
     return lambda: step()[2]
 
 

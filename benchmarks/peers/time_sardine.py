@@ -9,7 +9,9 @@ import sardine  # noqa: F401  (registers the environments)
 from stopwatch import SLATE, best_rate
 
 NAME = "sardine/SlateTopK-BoredInf-v0"
-items, rng = int(sys.argv[1]), np.random.default_rng(0)
+STEPS = 100
+items = int(sys.argv[1])
+rng = np.random.default_rng(0)
 
 # It ships 1,000 items, and would write any that it drew itself into its own package.
 shipped = gymnasium.make(NAME).unwrapped.item_embedd
@@ -20,10 +22,11 @@ env.reset(seed=0)
 
 
 def work():
-    for slate in rng.integers(items, size=(100, SLATE)):
-        if env.step(slate)[2]:
+    for slate in rng.integers(items, size=(STEPS, SLATE)):
+        terminated = env.step(slate)[2]
+        if terminated:
             env.reset()
-    return {"requests": 100, "decisions": 100 * SLATE}
+    return {"requests": STEPS, "decisions": STEPS * SLATE}
 
 
 best_rate(work)

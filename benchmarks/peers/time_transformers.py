@@ -8,8 +8,10 @@ import torch
 from stopwatch import best_rate
 from transformers import LogitsProcessor, T5Config, T5ForConditionalGeneration
 
-sona, batch = json.loads(Path(sys.argv[1]).read_text()), int(sys.argv[2])
-codes, levels = sona["codes"], len(sona["ids"][0])
+sona = json.loads(Path(sys.argv[1]).read_text())
+batch = int(sys.argv[2])
+codes = sona["codes"]
+levels = len(sona["ids"][0])
 SPECIAL = 2  # tokens for padding and the end, which come before the codes
 
 
@@ -17,22 +19,26 @@ class Trie(LogitsProcessor):
     """A table of masks, which is quicker than the usual `prefix_allowed_tokens_fn`."""
 
     def __init__(self, ids):
-        self.masks, prefix = [], torch.zeros(len(ids), dtype=torch.long)
+        self.masks = []
+        prefix = torch.zeros(len(ids), dtype=torch.long)
         for level in range(levels):
-            self.masks.append(torch.full((codes**level, SPECIAL + codes), -1e9))
-            self.masks[-1][prefix, SPECIAL + ids[:, level]] = 0
+            mask = torch.full((codes**level, SPECIAL + codes), -1e9)
+            mask[prefix, SPECIAL + ids[:, level]] = 0
+            self.masks.append(mask)
             prefix = prefix * codes + ids[:, level]
 
     def __call__(self, tokens, scores):
         written = (tokens[:, 1:] - SPECIAL).clamp(min=0)
-        places = codes ** torch.arange(written.shape[1]).flip(0)
-        return scores + self.masks[written.shape[1]][(written * places).sum(1)]
+        level = written.shape[1]
+        place_values = codes ** torch.arange(level).flip(0)
+        prefix = (written * place_values).sum(1)
+        return scores + self.masks[level][prefix]
 
 
-model = T5ForConditionalGeneration(
-    T5Config(vocab_size=SPECIAL + codes, decoder_start_token_id=0, **sona["t5"])
-)
-history, trie = torch.randn(batch, sona["history"], sona["t5"]["d_model"]), Trie(torch.tensor(sona["ids"]))
+config = T5Config(vocab_size=SPECIAL + codes, decoder_start_token_id=0, **sona["t5"])
+model = T5ForConditionalGeneration(config)
+history = torch.randn(batch, sona["history"], config.d_model)
+trie = Trie(torch.tensor(sona["ids"]))
 search = {"num_beams": sona["beam"], "num_return_sequences": sona["beam"], "max_new_tokens": levels}
 
 

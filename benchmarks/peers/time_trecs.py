@@ -11,7 +11,9 @@ from trecs.models import ImplicitMF, recommender
 STEPS = 5
 warnings.simplefilter("ignore")
 recommender.tqdm = lambda steps, **_: steps
-users, items, rng = int(sys.argv[1]), int(sys.argv[2]), np.random.default_rng(0)
+users = int(sys.argv[1])
+items = int(sys.argv[2])
+rng = np.random.default_rng(0)
 model = ImplicitMF(
     actual_user_representation=Users(rng.normal(size=(users, 10)), seed=0),
     actual_item_representation=rng.normal(size=(10, items)),
