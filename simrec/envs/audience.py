@@ -229,6 +229,7 @@ class Audience:
 
     def _advance(self, rows: Array, queues: Array, out: tuple[Array, ...]) -> None:
         in_parts(lambda part: _step(self.state, self.places, part, queues, out), rows, self.threads)
+        self.world.mechanisms.raise_any_failure()
 
     def _without_request(self, rows: Array) -> Array:
         return rows[self.world.listeners["status"][rows] != WAITING]

@@ -13,7 +13,14 @@ from gymnasium.vector.utils import batch_space
 
 from simrec.envs.audience import Audience, Reward
 from simrec.envs.observation import Observation, observation_space
-from simrec.envs.options import ScenarioOption, check_whole_number, read_options, thread_count
+from simrec.envs.options import (
+    PluginsOption,
+    ScenarioOption,
+    check_whole_number,
+    read_options,
+    read_plugins,
+    thread_count,
+)
 from simrec.errors import InputError
 from simrec.events import Array
 
@@ -39,23 +46,29 @@ class _ListenerBase:
         catalogue_seed: int = 0,
         render_mode: str | None = None,
         threads: int | None = None,
+        plugins: PluginsOption = (),
     ) -> None:
         if render_mode not in (None, "rgb_array"):
             raise InputError(f"The only render mode is 'rgb_array', not {render_mode!r}.")
         check_whole_number("catalogue_seed", catalogue_seed, least=0)
         self.render_mode = render_mode
-        self.scenario = read_options(scenario, listeners=size, tracks=tracks, slate=slate, days=days)
+        loaded = read_plugins(plugins)
+        with loaded.active():
+            self.scenario = read_options(scenario, listeners=size, tracks=tracks, slate=slate, days=days)
+        if self.scenario.world.listener_model:
+            raise InputError("A listener model runs all of its listeners, so it needs simrec/Service-v0.")
         if self.scenario.timeline:
             raise InputError(
                 "Each listener here has a clock of their own, so a timeline needs simrec/Service-v0."
             )
-        self.audience = Audience(
-            self.scenario,
-            size=size,
-            reward=reward,
-            catalogue_seed=catalogue_seed,
-            threads=thread_count(threads),
-        )
+        with loaded.active():
+            self.audience = Audience(
+                self.scenario,
+                size=size,
+                reward=reward,
+                catalogue_seed=catalogue_seed,
+                threads=thread_count(threads),
+            )
         self.catalogue = self.audience.world.catalogue
         self._begun = False
 

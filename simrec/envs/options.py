@@ -1,6 +1,7 @@
 """The keywords that every environment takes."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,17 @@ import numpy as np
 
 from simrec.errors import InputError
 from simrec.kernels.compiled import CORES
+from simrec.plugins.loading import Plugin, Plugins
 from simrec.scenario.model import Scenario
 from simrec.scenario.reading import read_scenario
 
 ScenarioOption = Scenario | str | Path | dict[str, Any] | None
+PluginsOption = Iterable[Plugin] | Plugin
+
+
+def read_plugins(plugins: PluginsOption) -> Plugins:
+    """Load the files or classes that hold the scenario's mechanisms or listener model."""
+    return Plugins([plugins] if isinstance(plugins, str | Path | type) else plugins)  # type: ignore[arg-type]
 
 
 def read_options(

@@ -10,14 +10,15 @@ import simpy
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from simrec.envs.options import ScenarioOption, read_options, thread_count
+from simrec.envs.options import PluginsOption, ScenarioOption, read_options, read_plugins, thread_count
 from simrec.envs.ordering import in_time_order
 from simrec.errors import InputError
 from simrec.events import DAY, EVENT, MINUTE, SURFACES, Array, Events, Log, join
 from simrec.kernels.compiled import entry
+from simrec.world.base import BaseWorld
+from simrec.world.building import build_world
 from simrec.world.catalogue import most_tracks
 from simrec.world.population import most_listeners
-from simrec.world.world import World
 
 MAX_BATCH = 8192
 # The columns of `info["events"]`.
@@ -74,11 +75,14 @@ class ServiceEnv(gymnasium.Env[Batch, Array]):
         days: int | None = None,
         threads: int | None = None,
         render_mode: None = None,
+        plugins: PluginsOption = (),
     ) -> None:
         if render_mode is not None:
             raise InputError(f"simrec/Service-v0 draws nothing, so render_mode is None, not {render_mode!r}.")
         self.threads = thread_count(threads)
-        self.scenario = read_options(scenario, listeners=listeners, tracks=tracks, slate=slate, days=days)
+        self.plugins = read_plugins(plugins)
+        with self.plugins.active():
+            self.scenario = read_options(scenario, listeners, tracks=tracks, slate=slate, days=days)
         self._make_spaces()
         self._in_episode = False
         self.sign()
@@ -112,7 +116,7 @@ class ServiceEnv(gymnasium.Env[Batch, Array]):
         super().reset(seed=seed)
         given = options or {}
         self.end = given.get("end", self.scenario.days) * DAY
-        self.world: World = given.get("world") or self._draw_world()
+        self.world: BaseWorld = given.get("world") or self._draw_world()
         self.clock: simpy.Environment = given.get("clock") or simpy.Environment(self.world.day * DAY)
         self.log: Log = given.get("log") or Log(np.zeros(0, EVENT))
         self.felt: Log | None = given.get("felt")
@@ -124,9 +128,10 @@ class ServiceEnv(gymnasium.Env[Batch, Array]):
         self._in_episode = True
         return self._observe(), {"events": self._columns()}
 
-    def _draw_world(self) -> World:
+    def _draw_world(self) -> BaseWorld:
         seed = int(self.np_random.integers(2**31))
-        world = World(self.scenario.world, seed, first_day=0, last_day=self.scenario.days)
+        with self.plugins.active():
+            world = build_world(self.scenario.world, seed, first_day=0, last_day=self.scenario.days)
         world.plan(self.scenario.timeline)
         return world
 
@@ -215,13 +220,14 @@ class ServiceEnv(gymnasium.Env[Batch, Array]):
 
     def _observe(self) -> Batch:
         who = self._waiting[: self.batch]
+        time, surface = self.world.request_context(who)
         columns = {
             "listener": who,
-            "time": self.world.listeners["clock"][who],
-            "surface": self.world.listeners["surface"][who],
+            "time": time,
+            "surface": surface,
             "mask": np.ones(len(who), np.int8),
         }
-        observation: Batch = {"tracks": np.int64(self.world.music.track_count)}
+        observation: Batch = {"tracks": np.int64(len(self.world.catalogue))}
         for name, values in columns.items():
             padded = np.zeros(self.batch, values.dtype)
             padded[: len(who)] = values

@@ -12,6 +12,7 @@ from simrec.errors import SimrecError
 from simrec.events import DAY, Array, Events, blank, join
 from simrec.plugins.registry import find_component
 from simrec.world.base import RECENT_PLAYS_KEPT, BaseWorld, Tastes
+from simrec.world.catalogue import most_tracks
 from simrec.world.config import WorldConfig
 from simrec.world.listener_model import ListenerModel, WorldSetup
 from simrec.world.model_checks import checked_catalogue, checked_plays, checked_visits, demand
@@ -55,6 +56,9 @@ class ModelledWorld(BaseWorld):
         )
         self.model: ListenerModel = model_class(model_class.Config.model_validate(settings), setup)
         self.all_tracks = checked_catalogue(self.model)
+        size = len(self.all_tracks)
+        fits = size <= most_tracks(config, days=last_day - first_day)
+        demand(self.model, fits, f"its {size:,} tracks are more than world.tracks and the releases allow")
         start = np.full(config.listeners, first_day * DAY)
         self.next_visits = checked_visits(self.model, np.arange(config.listeners), start)
         self.held_events = blank(0)

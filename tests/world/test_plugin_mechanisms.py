@@ -4,6 +4,7 @@ import copy
 import pickle
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -234,3 +235,43 @@ def test_in_the_example_listeners_skip_more_after_bad_recommendations(listen):
     with Plugins([EXAMPLE]).active():
         assert abs(extra_skips_after_a_bad_one(0)) < 0.03
         assert extra_skips_after_a_bad_one(3) > 0.2
+
+
+@pytest.mark.parametrize("form", ["single", "vector", "service"])
+def test_it_acts_in_every_environment(form):
+    def minutes_a_play(strength):
+        world = {"listeners": 50, "tracks": 300, "mechanisms": {"distrust": {"strength": strength}}}
+        world |= {"skip_bias": -3, "skip_spread": 0}
+        options = {"scenario": {"world": world}, "plugins": [EXAMPLE]}
+        if form == "vector":
+            env = gymnasium.make_vec("simrec/Listener-v0", num_envs=8, **options)
+        else:
+            env = gymnasium.make("simrec/Listener-v0" if form == "single" else "simrec/Service-v0", **options)
+        env.reset(seed=0)
+        rng = np.random.default_rng(0)
+        minutes = plays = 0
+        for _ in range(150):
+            _, reward, terminated, truncated, info = env.step(rng.integers(300, size=env.action_space.shape))
+            minutes += np.sum(reward)
+            plays += np.sum(info["plays"])
+            if form != "vector" and (terminated or truncated):
+                env.reset()
+        return minutes / plays
+
+    assert minutes_a_play(10) < 0.9 * minutes_a_play(0)
+
+
+def test_a_listener_who_takes_a_place_starts_with_fresh_state():
+    scenario = {"world": {"tracks": 300, "mechanisms": "counting"}}
+    env = gymnasium.make("simrec/Listener-v0", scenario=scenario, days=5, plugins=Counting).unwrapped
+    state = env.audience.world.mechanisms["counting"]
+
+    def begin():
+        env.reset(seed=1)
+        return state.copy()
+
+    first = begin()
+    while not any(env.step(np.arange(10))[2:4]):
+        pass
+    assert state["seconds"] > first["seconds"]
+    assert begin() == first
