@@ -1,9 +1,12 @@
+import os
 import re
 import subprocess
 import sys
+from importlib.metadata import version
 from types import SimpleNamespace
 
 import pytest
+import yaml
 
 from simrec import cli
 from simrec.scenario.reading import read_scenario
@@ -182,4 +185,37 @@ def test_a_failed_arm_gives_exit_status_1(command, tmp_path):
 
 def test_a_files_control_characters_do_not_reach_the_terminal(command, tmp_path):
     (tmp_path / "my.yaml").write_text('"\\e[2J": 1')
-    assert "?[2J" in command("check", "my.yaml")[1]
+    assert r"\x1b[2J" in command("check", "my.yaml")[1]
+
+
+def test_no_command_passes_on_a_terminal_escape(command, tmp_path):
+    escape = "\x1b]0;title\x07\x9b2J"
+    rows = [f"u{i % 7},{escape}{i * i % 31},{1000 * i},x" for i in range(400)]
+    log = "\n".join([f"user,track,timestamp,{escape}", *rows, f"u1,t1,{escape},x"])
+    (tmp_path / "log.csv").write_text(log, encoding="utf-8")
+    scenario = {"question": escape, "days": 1, "world": {"listeners": 20}, "arms": {"a": {"agent": "random"}}}
+    (tmp_path / "my.yaml").write_text(yaml.safe_dump(scenario))
+    (tmp_path / "bad.py").write_text(f"raise ValueError({escape!r})")
+    for arguments in (
+        ("import", "log.csv", "--out", "log.parquet"),
+        ("run", "my.yaml", "--quick", "--seeds", "1", "--out", "run"),
+        ("report", "run"),
+        ("check", "my.yaml", "--plugin", "bad.py"),
+    ):
+        _, output = command(*arguments)
+        assert "title" in output
+        assert output.isprintable()
+
+
+def test_output_survives_an_encoding_that_lacks_its_characters(tmp_path):
+    question = "Is it \N{MINUS SIGN}1 in caf\xe9s in \u65e5\u672c?"
+    run = [sys.executable, "-m", "simrec", "run", "my.yaml", "--quick", "--seeds", "1", "--workers", "1"]
+    scenario = {"question": question, "days": 1, "arms": {"a": {"agent": "random"}}}
+    (tmp_path / "my.yaml").write_text(yaml.safe_dump(scenario))
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    output = subprocess.check_output(run, cwd=tmp_path, env=environment, encoding="cp1252")
+    assert "Is it -1 in caf\xe9s in \\u65e5\\u672c?" in output
+
+
+def test_the_version_is_shown(command):
+    assert command("--version") == (0, f"simrec {version('simrec')}")

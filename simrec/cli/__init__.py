@@ -1,11 +1,13 @@
 """The command line. Each command imports what it needs, so that `--help` is quick."""
 
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
 from simrec.cli import imported_logs, importing, realism, studies
-from simrec.cli.output import printable
+from simrec.cli.output import print_error, print_lines, survive_any_encoding
 from simrec.errors import InputError, SimrecError
 
 app = typer.Typer(
@@ -25,9 +27,27 @@ app.command("calibrate")(imported_logs.calibrate)
 app.command("evaluate")(imported_logs.evaluate)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print_lines([f"simrec {version('simrec')}"])
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+]
+
+
+@app.callback()
+def _options_before_a_command(show_version: Version = False) -> None:
+    pass
+
+
 def main() -> None:
+    """Run the command line. The exit status is 2 for bad input, and 1 for any other failure."""
+    survive_any_encoding()
     try:
         app()
     except SimrecError as error:
-        typer.echo("\n".join([f"Error: {printable(str(error))}", *getattr(error, "__notes__", ())]), err=True)
+        print_error(f"Error: {error}", error)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -24,18 +24,28 @@ EventsFile = Annotated[Path, typer.Argument(help="A log written by `simrec impor
 
 
 def parse_pairs(items: list[str] | None, option: str) -> dict[str, str]:
+    """Return the KEY=VALUE `items` that were given to `option` as a mapping."""
+    pairs = {}
     for item in items or []:
-        if "=" not in item:
+        key, equals, value = item.partition("=")
+        if not equals:
             raise InputError(f"{option} {item}: should have the form KEY=VALUE.")
-    return {key.strip(): value for key, value in (item.split("=", 1) for item in items or [])}
+        pairs[key.strip()] = value
+    return pairs
 
 
 def parse_overrides(items: list[str] | None) -> dict[str, object]:
+    """Return the settings that were given to --set, by their dotted keys."""
+    pairs = parse_pairs(items, "--set")
+    return {key: _read_value(key, text) for key, text in pairs.items()}
+
+
+def _read_value(key: str, text: str) -> object:
+    """Read a group, a list, a quotation or null as YAML. Anything else is the text as typed."""
     from simrec.storage.yaml_file import parse_yaml
 
-    def read(key: str, text: str) -> object:
-        """Only a group, a list, a quotation or null is YAML. Anything else is the text as typed."""
-        structured = text.strip() in ("", "null") or text.lstrip()[0] in "{[\"'"
-        return parse_yaml(text, f"--set {key}")[0] if structured else text.strip()
-
-    return {key: read(key, text) for key, text in parse_pairs(items, "--set").items()}
+    stripped = text.strip()
+    if stripped in ("", "null") or stripped.startswith(("{", "[", '"', "'")):
+        value, _ = parse_yaml(text, f"--set {key}")
+        return value
+    return stripped

@@ -1,22 +1,54 @@
 """How commands write to the terminal."""
 
+import codecs
+import io
 import re
+import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 
-import typer
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # all but the line break
+
+
+def printable(text: str) -> str:
+    """Return `text` with its control characters spelled out, as Python writes them in a string.
+
+    A message may quote someone's file, which must not reach the terminal as a command.
+    """
+    return CONTROL_CHARACTERS.sub(lambda found: _spelled_out(found[0]), text)
+
+
+def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
+    """Print `lines` as plain text, to standard error if `err` is set."""
+    print(printable("\n".join(lines)), file=sys.stderr if err else sys.stdout, flush=True)
+
+
+def print_error(headline: str, error: BaseException) -> None:
+    """Print `headline` to standard error, and under it any notes that were added to `error`."""
+    print_lines([headline, *getattr(error, "__notes__", ())], err=True)
 
 
 def spinner(label: str) -> AbstractContextManager[object]:
+    """Return a context in which a terminal shows `label` beside a spinner."""
     from rich.console import Console
 
     return Console(stderr=True).status(label)
 
 
-def print_lines(lines: Iterable[str]) -> None:
-    typer.echo("\n".join(lines))
+def survive_any_encoding() -> None:
+    """Keep a character that the output's encoding lacks from raising, as when Windows redirects to a file."""
+    codecs.register_error("simrec", _replace_missing)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="simrec")
 
 
-def printable(text: str) -> str:
-    """A message may quote someone's file, which must not reach the terminal as a command."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text)
+def _replace_missing(error: UnicodeError) -> tuple[str, int]:
+    # Python's own handlers would turn a negative number into "?0.5", or bury its sign in an escape.
+    assert isinstance(error, UnicodeEncodeError)
+    missing = error.object[error.start : error.end]
+    return _spelled_out(missing.replace("\N{MINUS SIGN}", "-")), error.end
+
+
+def _spelled_out(characters: str) -> str:
+    return characters.encode("unicode_escape").decode("ascii")
