@@ -1,34 +1,38 @@
 PYTHON ?= python3
 BIN := .venv/bin
+REQUIREMENTS := pyproject.toml constraints.txt
 
 .PHONY: run lessons test verify bench docs install
 
-run: install
+run: .venv/installed
 	$(BIN)/simrec run scenarios/fresh_tracks.yaml $(ARGS)
 
-lessons: install
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[lessons]"
+lessons: .venv/installed-lessons
 	$(BIN)/jupyter notebook lessons
 
-test: install
+test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
-verify: install
+verify: .venv/installed-dev
 	$(BIN)/pytest -m full_size
 
-bench: install
+bench: .venv/installed
 	$(BIN)/python benchmarks/against_peers.py $(ARGS)
 
-docs: install
+docs: .venv/installed
 	$(BIN)/python -m tools.settings_page > docs/settings.md
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
-	touch $@
+.venv/installed: $(REQUIREMENTS)
+	$(PYTHON) tools/install.py
+	@touch $@
+
+# The part of the name after the dash is one of the optional dependencies in pyproject.toml.
+.venv/installed-%: $(REQUIREMENTS)
+	$(PYTHON) tools/install.py $*
+	@touch $@ .venv/installed
