@@ -13,7 +13,7 @@ import simrec
 from simrec.analysis.statistics import by_seed, interval
 from simrec.data.calibration.calibrate import calibrate
 from simrec.data.importing import import_log
-from simrec.data.realism.reference_runs import Trial, reference
+from simrec.data.realism.reference_runs import ReferenceRun, reference
 from simrec.data.realism.validate import validate
 from simrec.world.config import WorldConfig
 
@@ -46,7 +46,7 @@ def test_the_default_world_matches_real_listening(tmp_path):
 
 def test_calibrate_recovers_another_world_from_its_log(tmp_path):
     truth = WorldConfig(**ANOTHER_WORLD)
-    events = Trial(reference(), 80, 11, {}).run(truth)[0]
+    events = ReferenceRun(reference(), 80, 11, {}).run(truth)[0]
     columns = ["listener", "time", "track", "organic", "played", "duration", "like", "dislike"]
     pq.write_table(events.select(columns), tmp_path / "raw.parquet")
     import_log(tmp_path / "raw.parquet", tmp_path / "log.parquet")

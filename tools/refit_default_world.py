@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from simrec.data.calibration.fitting import fit
-from simrec.data.realism.comparison_runs import YAMBDA_SHAPE, as_it_is, at_scale
-from simrec.data.realism.reference_runs import Trial, pool, reference
+from simrec.data.realism.comparison_runs import NOBODY_COMES_OR_GOES, long_runs, study_runs
+from simrec.data.realism.reference_runs import ReferenceRun, pool, reference
 from simrec.data.realism.targets import PUBLISHED
 from simrec.world import config
 
@@ -29,8 +29,8 @@ START = {
 
 def fit_default_world(workers: int | None = None) -> dict[str, float]:
     scenario = reference()
-    trials = [*at_scale(scenario, SEEDS[:2]), *as_it_is(scenario, SEEDS)]
-    rough = Trial(scenario, 84, SEEDS[0], YAMBDA_SHAPE | {"listeners": 400, "tracks": 12_000})
+    trials = [*long_runs(scenario, SEEDS[:2]), *study_runs(scenario, SEEDS)]
+    rough = ReferenceRun(scenario, 84, SEEDS[0], NOBODY_COMES_OR_GOES | {"listeners": 400, "tracks": 12_000})
     with pool(workers) as mapper:
         found = fit(scenario.world.model_copy(update=START), PUBLISHED, trials, rough, mapper, PULL)
     return {name: getattr(found.world, name) for name in found.ranges.names}

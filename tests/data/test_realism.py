@@ -13,7 +13,7 @@ from simrec.data.calibration.periods import split_periods
 from simrec.data.evaluate import evaluate, split_log
 from simrec.data.importing import ImportedLog, import_log
 from simrec.data.realism import comparison_runs
-from simrec.data.realism.reference_runs import Trial, reference
+from simrec.data.realism.reference_runs import ReferenceRun, reference
 from simrec.data.realism.statistics import measure
 from simrec.data.realism.targets import HELD_OUT, PUBLISHED
 from simrec.data.realism.validate import validate
@@ -33,7 +33,7 @@ def imported(folder, table, columns=("listener", "track", "time", "like")):
 
 @pytest.fixture(scope="module")
 def log(tmp_path_factory):
-    table = Trial(reference(), 6, 0, SMALL).run(WorldConfig(like_bias=-2.5))[0]
+    table = ReferenceRun(reference(), 6, 0, SMALL).run(WorldConfig(like_bias=-2.5))[0]
     return imported(tmp_path_factory.mktemp("log"), table)
 
 
@@ -63,7 +63,7 @@ def test_a_parameter_is_marked_fitted_only_if_a_published_figure_fits_it():
 
 
 def test_a_fit_never_sees_a_held_out_statistic():
-    trial = Trial(reference(), 2, 0, SMALL)
+    trial = ReferenceRun(reference(), 2, 0, SMALL)
     targets = {"likes_per_100": 5.0}
     one, other = (
         fitting.fit(WorldConfig(), more, [trial], trial) for more in (targets, targets | {"session_mean": 99})
@@ -75,7 +75,6 @@ def test_a_fit_never_sees_a_held_out_statistic():
 def test_validate_writes_every_published_figure_and_shows_a_miss(tiny, tmp_path, monkeypatch):
     monkeypatch.setattr(comparison_runs, "DAYS", 3)
     monkeypatch.setattr(comparison_runs, "YAMBDA_DAYS", 5)
-    monkeypatch.setattr(comparison_runs, "YAMBDA_SHAPE", SMALL)
     result = validate(tiny("random", world=SMALL | {"like_bias": -1}), tmp_path, workers=1)
     table = pd.read_csv(tmp_path / "realism.csv", index_col="statistic")
     assert list(table.columns[:3]) == ["simulated", "real", "within"]
@@ -163,7 +162,7 @@ def test_calibrate_warns_before_it_fits(log, tmp_path, monkeypatch, listeners, o
 
 
 def test_a_full_log_gets_no_warning():
-    full = ImportedLog(Trial(reference(), 12, 0, SMALL).run(WorldConfig())[0])
+    full = ImportedLog(ReferenceRun(reference(), 12, 0, SMALL).run(WorldConfig())[0])
     periods = split_periods(full)
     assert cautions(full, periods, measure(periods.early)) == []
 
@@ -184,7 +183,7 @@ def test_evaluate_ranks_agents_on_a_log_without_skips_or_lengths(log, tmp_path):
 
 
 def test_evaluate_needs_times(tmp_path):
-    table = Trial(reference(), 1, 0, SMALL).run(WorldConfig())[0]
+    table = ReferenceRun(reference(), 1, 0, SMALL).run(WorldConfig())[0]
     with pytest.raises(InputError, match="no times"):
         evaluate(imported(tmp_path, table, ("listener", "track")), ["popular"], tmp_path / "out")
     assert not (tmp_path / "out").exists()

@@ -17,7 +17,7 @@ from simrec.data.calibration.periods import Periods, split_periods
 from simrec.data.calibration.result import Calibration
 from simrec.data.calibration.world_from_log import observe
 from simrec.data.importing import ImportedLog, read_imported
-from simrec.data.realism.reference_runs import Trial, average, measure_all, pool, reference
+from simrec.data.realism.reference_runs import ReferenceRun, average, measure_all, pool, reference
 from simrec.data.realism.statistics import Figures, measure
 from simrec.data.realism.targets import HELD_OUT, STATISTICS
 from simrec.data.track_facts import friend_matrix, listener_count, track_count, track_facts
@@ -132,7 +132,7 @@ def _fit_and_check(
         "tracks": tracks,
         "releases_per_day": REAL_RELEASE_RATE * tracks,
     }
-    full = Trial(reference(), days=periods.early_days, seed=0, changes=size)
+    full = ReferenceRun(reference(), days=periods.early_days, seed=0, changes=size)
     fitted_on = [replace(full, seed=seed) for seed in FIT_SEEDS]
     early_checks = [replace(full, seed=seed) for seed in CHECK_SEEDS]
     late_checks = []

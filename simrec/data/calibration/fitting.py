@@ -2,7 +2,7 @@
 
 The misfit is noisy, so a search that accepts only improvements stalls. Instead each round measures it on
 new seeds, SciPy's bounded least squares finds the best step under a linear model of the statistics, and the
-step is always taken. The later rounds' answers are averaged. The model's slopes come from a smaller trial
+step is always taken. The later rounds' answers are averaged. The model's slopes come from a smaller run
 than the misfit does: they need only point the way.
 """
 
@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import least_squares
 
-from simrec.data.realism.reference_runs import Mapper, Trial, average, measure_all
+from simrec.data.realism.reference_runs import Mapper, ReferenceRun, average, measure_all
 from simrec.data.realism.statistics import Figures
 from simrec.data.realism.targets import HELD_OUT, STATISTICS
 from simrec.events import Array
@@ -25,7 +25,10 @@ CLOSE = 0.08  # a misfit beyond this counts less than its square, so one stubbor
 NOISE = 2.5  # a change in a statistic is taken for real above this many times its median change
 FLICKER = 2  # statistics of rare cases, which may go missing by chance
 LEAP = 0.3  # the longest step in one round
-SLOPE_ROUNDS, FREE_ROUNDS, ROUNDS = 3, 5, 10  # slopes are measured in the first; the last are averaged
+ROUNDS = 10
+SLOPE_ROUNDS = 3  # the first ones, in which slopes are measured
+FREE_ROUNDS = 5  # the first ones, which are left out of the average
+SEEDS_PER_ROUND = 10  # each round's seeds are this much higher than the last's
 SETTLED = 0.02  # an allowance, in each statistic, for the slopes being rough
 
 # A parameter is fitted only if the targets include the statistic that speaks most directly of it.
@@ -65,6 +68,8 @@ WITNESS = {
 
 @dataclass(frozen=True)
 class Fit:
+    """A fitted world, with what is needed to say how well its parameters are determined."""
+
     world: WorldConfig
     ranges: Ranges  # of the parameters that were fitted
     statistics: list[str]  # that were matched
@@ -72,70 +77,98 @@ class Fit:
 
 
 def weighted(figures: Figures, names: Sequence[str]) -> Array:
-    """Statistics on the scale on which they are matched, with NaN for a missing one."""
-    pairs = [(STATISTICS[name], figures.get(name)) for name in names]
-    return np.array([np.nan if value is None else it.weight * it.straighten(value) for it, value in pairs])
+    """Return statistics on the scale on which they are matched, with NaN for a missing one."""
+    values = np.full(len(names), np.nan)
+    for place, name in enumerate(names):
+        if name in figures:
+            statistic = STATISTICS[name]
+            values[place] = statistic.weight * statistic.straighten(figures[name])
+    return values
 
 
 def fit(
     start: WorldConfig,
     targets: Figures,
-    trials: Sequence[Trial],
-    rough: Trial,
+    runs: Sequence[ReferenceRun],
+    rough: ReferenceRun,
     mapper: Mapper = map,
     pull: float = PULL,
 ) -> Fit:
-    """The world whose statistics, averaged over `trials`, best match the targets that are not held out."""
+    """Find the world whose statistics, averaged over `runs`, best match the targets that are not held out."""
     names = [name for name in targets if name not in HELD_OUT and STATISTICS[name].weight]
     ranges = Ranges([parameter for parameter, witness in WITNESS.items() if witness in names])
-    place = origin = np.clip(ranges.place(start), 0, 1)
-    wanted, measured = weighted(targets, names), np.zeros((len(names), len(origin)))
-    direct = np.array([[WITNESS[parameter] == name for parameter in ranges.names] for name in names])
+    witnesses = [WITNESS[parameter] for parameter in ranges.names]
+    is_witness = np.array([[witness == name for witness in witnesses] for name in names], bool)
+    wanted = weighted(targets, names)
+    origin = np.clip(ranges.place(start), 0, 1)
 
-    def simulated(these: Sequence[Trial], places: Sequence[Array], turn: int) -> Array:
-        anew = [replace(trial, seed=trial.seed + 10 * turn) for trial in these]
+    def simulated(these: Sequence[ReferenceRun], places: Sequence[Array], turn: int) -> Array:
+        anew = [replace(run, seed=run.seed + SEEDS_PER_ROUND * turn) for run in these]
         worlds = [start.model_copy(update=ranges.values(place)) for place in places]
-        return np.array([weighted(average(result), names) for result in measure_all(mapper, anew, worlds)])
+        results = measure_all(mapper, anew, worlds)
+        return np.array([weighted(average(result), names) for result in results])
 
-    slopes, safe, fewest_missing = measured, place, len(names)
+    place = origin
+    safe_place = origin
+    raw_slopes = np.zeros((len(names), len(origin)))
+    slopes = raw_slopes
+    fewest_missing = len(names)
     for turn in range(ROUNDS if ranges.names else 0):
         if turn < SLOPE_ROUNDS:
             steps = np.where(place < 0.5, STEP, -STEP)
             here, *moved = simulated([rough], [place, *(place + np.diag(steps))], turn)
-            measured = measured + (np.nan_to_num(moved - here).T / steps - measured) / min(turn + 1, 2)
-            # Most parameters leave a given statistic alone, so its median slope is noise.
-            clear = np.abs(measured) > NOISE * np.median(np.abs(measured), axis=1, keepdims=True)
-            slopes = (clear | direct) * measured
-        misfit = simulated(trials, [place], turn)[0] - wanted
-        if np.isnan(misfit).sum() > fewest_missing + FLICKER:
+            latest = np.nan_to_num(moved - here).T / steps
+            raw_slopes = latest if turn == 0 else (raw_slopes + latest) / 2
+            slopes = raw_slopes * (_stands_clear_of_noise(raw_slopes) | is_witness)
+        misfit = simulated(runs, [place], turn)[0] - wanted
+        missing = int(np.isnan(misfit).sum())
+        if missing > fewest_missing + FLICKER:
             # A world too quiet to show a statistic has not matched it: the last step went too far.
-            place = (place + safe) / 2
+            place = (place + safe_place) / 2
             continue
-        safe, fewest_missing = place, min(int(np.isnan(misfit).sum()), fewest_missing)
-        step = _best_step(np.nan_to_num(misfit), slopes, place, origin, pull) / max(turn + 1 - FREE_ROUNDS, 1)
-        place = np.clip(place + step, 0, 1)
-    return Fit(start.model_copy(update=ranges.values(place)), ranges, names, slopes)
+        safe_place = place
+        fewest_missing = min(missing, fewest_missing)
+        step = _best_step(np.nan_to_num(misfit), slopes, place, origin, pull)
+        rounds_averaged = max(turn + 1 - FREE_ROUNDS, 1)
+        place = np.clip(place + step / rounds_averaged, 0, 1)
+    world = start.model_copy(update=ranges.values(place))
+    return Fit(world=world, ranges=ranges, statistics=names, slopes=slopes)
+
+
+def _stands_clear_of_noise(slopes: Array) -> Array:
+    """Most parameters leave a given statistic alone, so its median slope is noise."""
+    sizes = np.abs(slopes)
+    return sizes > NOISE * np.median(sizes, axis=1, keepdims=True)
 
 
 def _best_step(misfit: Array, slopes: Array, place: Array, origin: Array, pull: float) -> Array:
     model = np.vstack([slopes, pull * np.eye(len(place))])
     now = np.concatenate([misfit, pull * (place - origin)])
-    bounds = np.maximum(-place, -LEAP) - 1e-9, np.minimum(1 - place, LEAP) + 1e-9
-    options = {"loss": "soft_l1", "f_scale": CLOSE}
-    return least_squares(
-        lambda step: now + model @ step, 0 * place, lambda _: model.copy(), bounds, **options
-    ).x
+    lowest = np.maximum(-place, -LEAP) - 1e-9
+    highest = np.minimum(1 - place, LEAP) + 1e-9
+    result = least_squares(
+        fun=lambda step: now + model @ step,
+        x0=np.zeros(len(place)),
+        jac=lambda _: model.copy(),
+        bounds=(lowest, highest),
+        loss="soft_l1",
+        f_scale=CLOSE,
+    )
+    return result.x
 
 
 def margins(found: Fit, runs: Sequence[Figures], trials: int) -> Array:
-    """About two standard errors of each parameter's place in its range.
+    """Return about two standard errors of each parameter's place in its range.
 
     `runs` are the fitted world's statistics on several seeds. Their spread is the chance in the one real
-    log, and in the mean of the fit's `trials`. To that is added what the targets left to the pull.
+    log, and in the mean of the fit's `trials` runs a round. To that is added what the targets left open.
     """
-    slopes, averaged = found.slopes, trials * (ROUNDS - FREE_ROUNDS)
+    slopes = found.slopes
     inverse = np.linalg.inv(slopes.T @ slopes + PULL**2 * np.eye(slopes.shape[1]))
-    noise = np.nan_to_num(np.var([weighted(run, found.statistics) for run in runs], axis=0, ddof=1), nan=1.0)
-    by_chance = (inverse @ slopes.T) ** 2 @ (noise * (1 + 1 / averaged) + SETTLED**2)
+    values = [weighted(run, found.statistics) for run in runs]
+    noise = np.nan_to_num(np.var(values, axis=0, ddof=1), nan=1.0)
+    runs_averaged = trials * (ROUNDS - FREE_ROUNDS)
+    variances = noise * (1 + 1 / runs_averaged) + SETTLED**2
+    by_chance = (inverse @ slopes.T) ** 2 @ variances
     left_open = ((PULL**2 * inverse) ** 2).sum(1) / 12  # a uniform place has variance 1/12
     return 2 * np.sqrt(by_chance + left_open)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from simrec.data.realism.targets import TOLERANCE
+from simrec.data.realism.targets import HELD_OUT_TOLERANCE, TOLERANCE
 from simrec.report import style
 from simrec.report.page import embed, render
 
@@ -54,13 +54,19 @@ def _errors(table: pd.DataFrame) -> style.Plot:
     )
     axes.set_yticks(range(len(table)), table["statistic"].str.replace("_", " "), fontsize=8.5)
     axes.set(ylim=(len(table), -1), xlim=(-1.1 * WIDEST, 1.1 * WIDEST))
-    axes.axvspan(-100 * TOLERANCE, 100 * TOLERANCE, color=style.GREY, alpha=0.2, linewidth=0)
+    strip = 100 * np.where(table["held_out"], HELD_OUT_TOLERANCE, TOLERANCE)
+    axes.barh(range(len(table)), 2 * strip, height=1, left=-strip, color=style.GREY, alpha=0.2, linewidth=0)
     for place, row in enumerate(table.itertuples()):
-        colour, ends = ORANGE if row.held_out else BLUE, 100 * (np.array([row.low, row.high]) / row.real - 1)
-        marker = "<>"[row.error > 0] if abs(100 * row.error) > WIDEST else "s" if row.held_out else "o"
+        colour = ORANGE if row.held_out else BLUE
+        ends = 100 * (np.array([row.low, row.high]) / row.real - 1)
+        marker = "s" if row.held_out else "o"
+        if abs(100 * row.error) > WIDEST:
+            marker = ">" if row.error > 0 else "<"
         axes.plot(ends.clip(-WIDEST, WIDEST), [place] * 2, color=colour)
         axes.plot(np.clip(100 * row.error, -WIDEST, WIDEST), place, marker, color=colour, markersize=5)
-    caption = "Orange was held out from fitting. The strip is 10%, lines are 95% intervals across seeds,"
+    caption = (
+        "Orange was held out from fitting. The strip counts as a match, lines are 95% intervals across seeds,"
+    )
     return style.Plot("errors", axes, f"{caption} and an arrowhead lies off the scale.")
 
 

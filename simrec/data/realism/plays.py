@@ -1,6 +1,7 @@
 """An event table arranged for measuring: each listener's plays in order, with NaN for what is unknown."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,23 +21,43 @@ def _flag(holds: Array, source: Array) -> Array:
     return np.where(np.isnan(source), np.float32("nan"), holds)
 
 
+def _total(flags: Array) -> float:
+    return np.nan if np.isnan(flags).all() else (flags == 1).sum()
+
+
+def _stable_order(ids: Array) -> Array:
+    # NumPy sorts 16-bit keys by radix, several times faster.
+    return np.argsort(ids.astype(np.min_scalar_type(ids.max(initial=0))), kind="stable")
+
+
+class Repeats(NamedTuple):
+    """For each play, the same listener's past with that track."""
+
+    earlier: Array  # plays of it
+    hours: Array  # since the last of them, or NaN
+    plays_back: Array  # how far back in the listener's plays that one lies, or infinity
+
+
 class Plays:
     """Flags are 1, 0 or NaN. `events` must be in time order, as every log is."""
 
     def __init__(self, events: pa.Table) -> None:
         listener = events["listener"].to_numpy()
-        # NumPy sorts 16-bit keys by radix, several times faster.
-        order = np.argsort(listener.astype(np.min_scalar_type(listener.max(initial=0))), kind="stable")
+        order = _stable_order(listener)
         time = _column(events, "time")
         self.timed = not np.isnan(time).all()
         self.clocked = bool((time % DAY > 0).any())  # dates alone show no sessions
         if self.timed:
             order = order[~np.isnan(time[order])]
-        self.listener, self.track, self.time = listener[order], events["track"].to_numpy()[order], time[order]
-        self.organic, self.duration, played, like, dislike = (
-            _column(events, name)[order] for name in ("organic", "duration", "played", "like", "dislike")
-        )
-        self.likes, self.dislikes = (np.nan if np.isnan(x).all() else (x == 1).sum() for x in (like, dislike))
+        self.listener = listener[order]
+        self.track = events["track"].to_numpy()[order]
+        self.time = time[order]
+        self.organic = _column(events, "organic")[order]
+        self.duration = _column(events, "duration")[order]
+        self.likes = _total(_column(events, "like")[order])
+        self.dislikes = _total(_column(events, "dislike")[order])
+
+        played = _column(events, "played")[order]
         self.half = _flag(played >= HALF_PLAYED, played)
         # A skip flag says whether a play counts as skipped, and nothing finer.
         fraction = measured(played)
@@ -51,14 +72,18 @@ class Plays:
     @cached_property
     def _pause(self) -> Array:
         """Seconds from the start of each play to the start of the listener's next, or infinity."""
-        return np.append(np.where(np.diff(self.listener) == 0, np.diff(self.time), np.inf), np.inf)
+        pauses = np.diff(self.time, append=np.inf)
+        pauses[np.diff(self.listener, append=-1) != 0] = np.inf
+        return pauses
 
     @cached_property
     def ends_session(self) -> Array:
+        """Whether each play is the last of its session."""
         return self._pause > SESSION_GAP
 
     @cached_property
     def session_lengths(self) -> Array:
+        """The number of plays in each session."""
         return np.diff(np.flatnonzero(self.ends_session), prepend=-1)
 
     @cached_property
@@ -67,14 +92,14 @@ class Plays:
         return self._pause[self.ends_session & np.isfinite(self._pause)] / HOUR
 
     @cached_property
-    def repeats(self) -> tuple[Array, Array]:
-        """For each play, the listener's earlier plays of that track, and the hours since the last or NaN."""
-        order = np.argsort(self.track.astype(np.min_scalar_type(self.track.max())), kind="stable")
-        first = (np.diff(self.track[order], prepend=-1) != 0) | (
-            np.diff(self.listener[order], prepend=-1) != 0
-        )
+    def repeats(self) -> Repeats:
+        """Each play's relation to the listener's earlier plays of the same track."""
+        order = _stable_order(self.track)
+        is_first = np.diff(self.track[order], prepend=-1) != 0
+        is_first |= np.diff(self.listener[order], prepend=-1) != 0
         places = np.arange(len(order))
-        earlier, hours = np.empty(len(order), np.int64), np.empty(len(order))
-        earlier[order] = places - np.maximum.accumulate(places * first)
-        hours[order] = np.where(first, np.nan, np.diff(self.time[order], prepend=0) / HOUR)
-        return earlier, hours
+        found = Repeats(np.empty(len(order), np.int64), np.empty(len(order)), np.empty(len(order)))
+        found.earlier[order] = places - np.maximum.accumulate(places * is_first)
+        found.hours[order] = np.where(is_first, np.nan, np.diff(self.time[order], prepend=0) / HOUR)
+        found.plays_back[order] = np.where(is_first, np.inf, np.diff(order, prepend=0))
+        return found

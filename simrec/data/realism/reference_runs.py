@@ -23,13 +23,13 @@ Mapper = Callable[..., Iterable[Any]]
 
 
 def reference(world: WorldConfig | None = None) -> Scenario:
-    """A world, or the default one, under the reference policy, which counts popularity once a day."""
+    """Return a world, or the default one, under the reference policy, which counts popularity once a day."""
     content = {"incumbent": REFERENCE_POLICY, "arms": {"reference": REFERENCE_POLICY}, "world": world or {}}
     return Scenario.model_validate(content | {"name": "reference", "service": {"train_every": "24h"}})
 
 
 @dataclass(frozen=True)
-class Trial:
+class ReferenceRun:
     """One run of a world under a scenario's incumbent, and which of its statistics count."""
 
     scenario: Scenario
@@ -40,10 +40,12 @@ class Trial:
     since: int = 0  # the first day that is measured
 
     def describe(self) -> str:
+        """Return the run's size in words."""
         world = self.scenario.world.model_copy(update=self.changes)
         return f"{world.listeners:,} listeners and {world.tracks:,} tracks for {self.days} days"
 
     def run(self, config: WorldConfig) -> tuple[pa.Table, World]:
+        """Simulate a world with this run's changes, and return its log and the world at the end."""
         config = config.model_copy(update=self.changes)
         scenario = self.scenario.model_copy(update={"world": config})
         world = World(config, self.seed, 0, self.days)
@@ -54,32 +56,35 @@ class Trial:
 
     @leaving_no_garbage()
     def measure(self, config: WorldConfig) -> Figures:
+        """Simulate a world, and return the statistics that count."""
         events, world = self.run(config)
         figures = measure(events, world.catalogue.artist, world.friends)
         return {name: value for name, value in figures.items() if name in self.keep}
 
 
 def measure_all(
-    mapper: Mapper, trials: Sequence[Trial], configs: Sequence[WorldConfig]
+    mapper: Mapper, runs: Sequence[ReferenceRun], configs: Sequence[WorldConfig]
 ) -> list[list[Figures]]:
-    """Each trial's statistics in each world: [config][trial]."""
-    jobs = [(trial, config) for config in configs for trial in trials]
-    results = iter(mapper(Trial.measure, *zip(*jobs, strict=True)))
-    return [[next(results) for _ in trials] for _ in configs]
+    """Return each run's statistics in each world: [config][run]."""
+    jobs = [(run, config) for config in configs for run in runs]
+    results = iter(mapper(ReferenceRun.measure, *zip(*jobs, strict=True)))
+    return [[next(results) for _ in runs] for _ in configs]
 
 
 def gather(runs: Sequence[Figures]) -> dict[str, list[float]]:
-    """Each statistic's values, from the runs that have it."""
-    return {name: values for name in STATISTICS if (values := [run[name] for run in runs if name in run])}
+    """Return each statistic's values, from the runs that have it."""
+    values = {name: [run[name] for run in runs if name in run] for name in STATISTICS}
+    return {name: found for name, found in values.items() if found}
 
 
 def average(runs: Sequence[Figures]) -> Figures:
+    """Return each statistic's mean across runs."""
     return {name: float(np.mean(values)) for name, values in gather(runs).items()}
 
 
 @contextmanager
 def pool(workers: int | None) -> Iterator[Mapper]:
-    """A `map` over this many processes, or over one for each core."""
+    """Give a `map` over this many processes, or over one for each core."""
     count = workers or loky.cpu_count()
     if count == 1:
         yield map

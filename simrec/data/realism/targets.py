@@ -6,17 +6,24 @@ from typing import Literal
 
 REFERENCE_POLICY = {"agent": "radio"}
 TOLERANCE = 0.1  # relative error within which a figure counts as matched
+HELD_OUT_TOLERANCE = 0.15  # the same for a figure that no fit has seen
 
 # Named before the default world was fitted. No fit sees these, whether to published figures or to a log.
+# Whoever refits the default world after looking at them must name others here first.
 HELD_OUT = frozenset(
     {
+        "distinct_tracks_per_listener",
+        "first_listens_recommended",
         "half_played_repeat",
-        "session_mean",
         "listens_per_active_day",
-        "track_seconds_p90",
-        "relisten_slope",
         "overlap_shuffled",
-        "overlap_anyone",
+        "relisten_slope",
+        "repeat_last_10",
+        "repeat_last_1024",
+        "session_mean",
+        "skip_correlation_lag_2",
+        "skip_correlation_lag_3",
+        "track_seconds_p90",
     }
 )
 
@@ -31,15 +38,17 @@ HETREC = "HetRec 2011 Last.fm"
 
 @dataclass(frozen=True)
 class Statistic:
+    """What one statistic means, and its published value if it has one."""
+
     meaning: str
     kind: Literal["share", "size", "signed"]
     real: float | None = None
     source: str = ""
-    at_scale: bool = False  # depends on the catalogue's size or the horizon, so is measured at Yambda's
+    long_run: bool = False  # depends on the horizon, so is measured over as many days as Yambda has
     weight: float = 1.0  # in a fit; 0 for one that is only shown
 
     def straighten(self, value: float) -> float:
-        """The value on a scale where equal differences matter about equally."""
+        """Return the value on a scale where equal differences matter about equally."""
         if self.kind == "share":
             return math.log((value + 1e-3) / (1 - value + 1e-3))
         return math.log(value + 1e-3) if self.kind == "size" else 2 * value
@@ -55,8 +64,15 @@ def _heard_after(plays: int, real: float) -> Statistic:
 
 
 def _overlap(who: str, real: float) -> Statistic:
-    # Matching the friends' level alone would fit homophily to how few artists there are, so none is fitted.
-    return Statistic(f"Jaccard overlap of top 50 artists: {who}", "share", real, HETREC, True, 0)
+    return Statistic(f"Jaccard overlap of top 50 artists: {who}", "share", real, HETREC, True, 0.5)
+
+
+def _repeat_within(plays: str, real: float) -> Statistic:
+    return Statistic(f"Listens that repeat {plays}", "share", real, ANALYSES, True)
+
+
+def _skip_correlation(lag: int, real: float) -> Statistic:
+    return Statistic(f"Correlation of skips {lag} plays apart", "signed", real, MSSD)
 
 
 STATISTICS = {
@@ -77,6 +93,7 @@ STATISTICS = {
     "session_p90": Statistic("Listens per session, p90", "size", 44, ANALYSES),
     "gap_hours_p25": Statistic("Hours to the next session, p25", "size"),
     "gap_hours_median": Statistic("Hours to the next session, median", "size", 6.2, ANALYSES),
+    "back_within_an_hour": Statistic("Next session within an hour", "share", 0.158, ANALYSES),
     "back_within_a_day": Statistic("Next session within a day", "share", 0.85, ANALYSES, weight=0.5),
     "listens_per_active_day": Statistic("Listens on an active day", "size", 43, ANALYSES),
     "active_share": Statistic("Listeners active on a day", "share", 0.35, ANALYSES, True),
@@ -84,6 +101,13 @@ STATISTICS = {
         "Listens per listener, p90 over median", "size", 4.3, ANALYSES, True
     ),
     "repeat_share": Statistic("Listens that repeat an earlier one", "share", 0.714, ANALYSES, True, 0.5),
+    "repeat_last_1": _repeat_within("the last one", 0.0255),
+    "repeat_last_10": _repeat_within("one of the last 10", 0.088),
+    "repeat_last_50": _repeat_within("one of the last 50", 0.187),
+    "repeat_last_1024": _repeat_within("one of the last 1,024", 0.594),
+    "first_listens_recommended": Statistic("First listens, of recommended", "share", 0.38, ANALYSES, True),
+    "first_listens_organic": Statistic("First listens, of organic", "share", 0.19, ANALYSES, True, 0.5),
+    "distinct_tracks_per_listener": Statistic("Distinct tracks per listener", "size", 1436, ANALYSES, True),
     "stop_after_quick_skip": Statistic("Session ends after a play under 10%", "share", 0.033, ANALYSES),
     "stop_after_late_skip": Statistic("Session ends after a later skip", "share"),
     "stop_after_full_play": Statistic("Session ends after a full play", "share", 0.054, ANALYSES),
@@ -93,7 +117,9 @@ STATISTICS = {
     "track_seconds_p90": Statistic("Track length in seconds, p90", "size", 275, ANALYSES),
     "busiest_over_quietest_hour": Statistic("Listens, busiest hour over quietest", "size", 6, ANALYSES),
     "skip_correlation": Statistic("Correlation of one skip with the next", "signed", 0.44, MSSD),
-    "skip_correlation_lag_5": Statistic("Correlation of skips five plays apart", "signed", weight=0),
+    "skip_correlation_lag_2": _skip_correlation(2, 0.30),
+    "skip_correlation_lag_3": _skip_correlation(3, 0.21),
+    "skip_correlation_lag_5": _skip_correlation(5, 0.14),
     "listener_skip_rate_mean": Statistic(
         "Listeners' rates of skips under 30 s, mean", "share", 0.340, DEEZER_2017, weight=0.3
     ),
@@ -112,9 +138,12 @@ STATISTICS = {
     "relisten_slope": Statistic("Power-law slope of relisten gaps", "signed", -0.86, RELISTENS, True),
     "friends_median": Statistic("Friends per listener, median", "size", 6, HETREC),
     "friends_mean": Statistic("Friends per listener, mean", "size", 13.4, HETREC),
+    "friends_and_fame_correlation": Statistic(
+        "Rank correlation of friends and popular taste", "signed", 0.37, HETREC, True, 0.5
+    ),
     "overlap_friends": _overlap("friends", 0.103),
     "overlap_shuffled": _overlap("shuffled friends", 0.052),
     "overlap_anyone": _overlap("any pair", 0.024),
 }
 
-PUBLISHED = {name: it.real for name, it in STATISTICS.items() if it.real is not None}
+PUBLISHED = {name: statistic.real for name, statistic in STATISTICS.items() if statistic.real is not None}

@@ -2,14 +2,22 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from simrec.analysis.statistics import interval
-from simrec.data.realism.comparison_runs import as_it_is, at_scale
-from simrec.data.realism.reference_runs import gather, measure_all, pool, reference
-from simrec.data.realism.targets import HELD_OUT, PUBLISHED, REFERENCE_POLICY, STATISTICS, TOLERANCE
+from simrec.data.realism.comparison_runs import long_runs, study_runs
+from simrec.data.realism.reference_runs import ReferenceRun, gather, measure_all, pool, reference
+from simrec.data.realism.targets import (
+    HELD_OUT,
+    HELD_OUT_TOLERANCE,
+    PUBLISHED,
+    REFERENCE_POLICY,
+    STATISTICS,
+    TOLERANCE,
+)
 from simrec.scenario.reading import ScenarioSource, dump_scenario, read_scenario
 from simrec.storage.files import claim, whole_file
 
@@ -18,24 +26,33 @@ SEEDS = 5
 
 @dataclass(frozen=True)
 class Validation:
+    """A world's statistics beside the published ones. The rows that no fit has seen come first."""
+
     folder: Path
     table: pd.DataFrame  # as in realism.csv
 
     def tally(self) -> str:
-        within, held_out = self.table["within"], self.table["held_out"]
+        """Return the score in two sentences, with the held-out figures apart from the others."""
+        held_out = self.table["within"][self.table["held_out"]]
+        others = self.table["within"][~self.table["held_out"]]
         return (
-            f"{within.sum()} of {len(within)} published figures are matched within {TOLERANCE:.0%}, "
-            f"and {within[held_out].sum()} of the {held_out.sum()} that were held out from fitting."
+            f"Of the {len(held_out)} published figures that were held out from fitting, {held_out.sum()} are "
+            f"matched within {HELD_OUT_TOLERANCE:.0%}. "
+            f"Of the {len(others)} others, {others.sum()} are within {TOLERANCE:.0%}."
         )
 
     def lines(self) -> list[str]:
-        rows = [
-            f"{row.meaning:52} {row.simulated:9.3g} {row.real:9.3g} {row.error:+z7.0%}"
-            f"{'  miss' * (not row.within)}{'  (held out)' * row.held_out}"
-            for row in self.table.itertuples()
-        ]
-        head = f"{'':52} {'simulated':>9} {'real':>9} {'error':>7}"
-        return [head, *rows, "", self.tally(), f"Plots: {self.folder / 'realism.html'}"]
+        """Return what the command prints."""
+        lines = []
+        for title, held_out in {"Held out from fitting": True, "Not held out": False}.items():
+            lines.append(f"{title:52} {'simulated':>9} {'real':>9} {'error':>7}")
+            for row in self.table[self.table["held_out"] == held_out].itertuples():
+                remark = "" if row.within else "  miss"
+                lines.append(
+                    f"{row.meaning:52} {row.simulated:9.4g} {row.real:9.4g} {row.error:+z7.0%}{remark}"
+                )
+            lines.append("")
+        return [*lines, self.tally(), f"Plots: {self.folder / 'realism.html'}"]
 
 
 def validate(
@@ -46,20 +63,33 @@ def validate(
 
     study = reference(read_scenario(scenario).world if scenario else None)
     folder = claim(None if out is None else Path(out), "realism", "scenario.yaml", dump_scenario(study))
-    trials = [*at_scale(study, range(SEEDS)), *as_it_is(study, range(SEEDS))]
+    runs = [*long_runs(study, range(SEEDS)), *study_runs(study, range(SEEDS))]
     with pool(workers) as mapper:
-        values = gather(measure_all(mapper, trials, [study.world])[0])
-    rows = []
-    for name, real in PUBLISHED.items():
-        it, (mean, low, high) = STATISTICS[name], interval(np.array(values.get(name, [])))
-        error, trial = mean / real - 1, next(trial for trial in trials if name in trial.keep)
-        rows.append(
-            {"statistic": name, "simulated": mean, "real": real, "within": abs(error) <= TOLERANCE}
-            | {"low": low, "high": high, "error": error, "held_out": name in HELD_OUT}
-            | {"meaning": it.meaning, "source": it.source, "measured_on": trial.describe()}
-        )
-    result = Validation(folder, pd.DataFrame(rows))
+        values = gather(measure_all(mapper, runs, [study.world])[0])
+    table = pd.DataFrame([_row(name, values.get(name, []), runs) for name in PUBLISHED])
+    table = table.sort_values("held_out", ascending=False, kind="stable", ignore_index=True)
+    result = Validation(folder, table)
     with whole_file(folder / "realism.csv") as path:
-        result.table.to_csv(path, index=False, float_format="%.4g")
-    write_page(folder, result.table, result.tally(), REFERENCE_POLICY["agent"], SEEDS)
+        table.to_csv(path, index=False, float_format="%.4g")
+    write_page(folder, table, result.tally(), REFERENCE_POLICY["agent"], SEEDS)
     return result
+
+
+def _row(name: str, values: list[float], runs: list[ReferenceRun]) -> dict[str, Any]:
+    mean, low, high = interval(np.array(values))
+    error = mean / PUBLISHED[name] - 1
+    tolerance = HELD_OUT_TOLERANCE if name in HELD_OUT else TOLERANCE
+    run = next(run for run in runs if name in run.keep)
+    return {
+        "statistic": name,
+        "simulated": mean,
+        "real": PUBLISHED[name],
+        "within": abs(error) <= tolerance,
+        "low": low,
+        "high": high,
+        "error": error,
+        "held_out": name in HELD_OUT,
+        "meaning": STATISTICS[name].meaning,
+        "source": STATISTICS[name].source,
+        "measured_on": run.describe(),
+    }
