@@ -7,21 +7,73 @@ import typer
 
 from simrec.cli.options import parse_pairs
 from simrec.cli.output import print_lines, spinner
+from simrec.errors import InputError
+
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="ROLE=NAME", help="Name a column, as in listener=userId. No NAME leaves a role out."
+    ),
+]
+DateFormat = Annotated[
+    str | None, typer.Option(help="A strptime format, or a unit: s, ms, us, ns, mixed, days or excel.")
+]
+ClockFormat = Annotated[
+    str | None, typer.Option(help="For a numeric time of day: hhmm, hhmmss, hours, minutes, seconds or days.")
+]
+Zones = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=OFFSET", help="Define a time zone, as in BST=+01:00.")
+]
+DecimalMark = Annotated[
+    str | None, typer.Option(metavar="MARK", help="The decimal mark: a point or a comma.")
+]
+RatingScale = Annotated[
+    str | None, typer.Option(metavar="LOW:HIGH", help="The lowest and the highest rating, as in 1:5.")
+]
+Encoding = Annotated[str | None, typer.Option(help="The encoding of text, such as cp1252. By default UTF-8.")]
+Quotes = Annotated[
+    bool | None,
+    typer.Option("--quotes/--no-quotes", help="Whether quotation marks enclose cells, or are ordinary text."),
+]
+OneListener = Annotated[bool, typer.Option("--one-listener", help="The log is one person's history.")]
 
 
 def import_(
-    log: Annotated[Path, typer.Argument(help="A CSV, TSV or Parquet file, or a data set's folder.")],
+    log: Annotated[Path, typer.Argument(help="A CSV, TSV, JSON or Parquet file, or a data set's folder.")],
     out: Annotated[Path, typer.Option(help="The Parquet file to write.")],
-    column: Annotated[
-        list[str] | None, typer.Option(metavar="ROLE=NAME", help="Name a column, as in listener=userId.")
-    ] = None,
-    date_format: Annotated[
-        str | None, typer.Option(help="A strptime format, or a unit: s, ms, us, ns or excel.")
-    ] = None,
+    column: Columns = None,
+    date_format: DateFormat = None,
+    clock_format: ClockFormat = None,
+    zone: Zones = None,
+    decimal: DecimalMark = None,
+    rating_scale: RatingScale = None,
+    encoding: Encoding = None,
+    quotes: Quotes = None,
+    one_listener: OneListener = False,
 ) -> None:
     """Turn a real log into simrec's event table."""
     from simrec.data.importing import import_log
 
     with spinner("Importing"):
-        result = import_log(log, out, parse_pairs(column, "--column"), date_format=date_format)
-    print_lines(result.lines())
+        report = import_log(
+            log,
+            out,
+            parse_pairs(column, "--column"),
+            date_format=date_format,
+            clock_format=clock_format,
+            zones=parse_pairs(zone, "--zone"),
+            decimal=decimal,
+            rating_scale=_parse_scale(rating_scale) if rating_scale else None,
+            encoding=encoding,
+            quotes=quotes,
+            one_listener=one_listener,
+        )
+    print_lines(report.lines())
+
+
+def _parse_scale(text: str) -> tuple[float, float]:
+    low, _, high = text.partition(":")
+    try:
+        return float(low), float(high)
+    except ValueError as error:
+        raise InputError(f"--rating-scale {text}: should have the form LOW:HIGH, as in 1:5.") from error

@@ -1,7 +1,8 @@
 """Importing a real log as simrec's event table.
 
-`layout` finds the files, `tables` opens each with its columns named by role, `rows` types and checks
-them, `plays` makes the events, `sides` the side tables, and `output` writes what `stored` reads back.
+`log_files` finds the files and `layouts` recognises their source. `tables` opens each with its columns named
+by role, and `rows` parses them. `plays`, `event_table` and `side_tables` make the tables that `output` writes
+and `stored` reads back.
 """
 
 from __future__ import annotations
@@ -13,83 +14,124 @@ from types import MappingProxyType
 
 import duckdb
 
-from ...errors import InputError
-from ...events import schema
-from .columns import check_roles
-from .layout import Layout, find_files
-from .output import check_free, publish, write
-from .plays import attach, events_query, number_plays
-from .report import ImportReport
-from .rows import stage
-from .sides import LISTENERS_QUERY, friends_query, tracks_query
-from .sql import Database, connect
-from .stored import SIDE_TABLES, ImportedLog, read_imported, side_path
-from .tables import Table, open_table
+from simrec.data.importing.event_table import events_query
+from simrec.data.importing.log_files import find_companions, find_plays, tables_in
+from simrec.data.importing.options import Options
+from simrec.data.importing.output import check_free, write_tables
+from simrec.data.importing.plays import make_plays
+from simrec.data.importing.reactions import attach_reactions
+from simrec.data.importing.report import ImportReport
+from simrec.data.importing.rows import type_rows
+from simrec.data.importing.side_tables import LISTENERS_QUERY, friends_query, tracks_query
+from simrec.data.importing.sql import connect
+from simrec.data.importing.stored import ImportedLog, read_imported
+from simrec.data.importing.tables import open_table
+from simrec.data.importing.track_ids import check_track_ids
+from simrec.data.importing.workspace import Workspace
+from simrec.errors import InputError
 
 __all__ = ["ImportReport", "ImportedLog", "import_log", "read_imported"]
 
-# The other event columns describe serving, which only a simulation records.
-_IMPORTABLE = ("time", "session", "organic", "played", "duration", "like", "dislike")
-
 
 def import_log(
-    log: Path, out: Path, columns: Mapping[str, str] = MappingProxyType({}), *, date_format: str | None = None
+    log: Path,
+    out: Path,
+    columns: Mapping[str, str] = MappingProxyType({}),
+    *,
+    date_format: str | None = None,
+    clock_format: str | None = None,
+    zones: Mapping[str, str] = MappingProxyType({}),
+    decimal: str | None = None,
+    rating_scale: tuple[float, float] | None = None,
+    encoding: str | None = None,
+    quotes: bool | None = None,
+    one_listener: bool = False,
 ) -> ImportReport:
     """Write the file or folder `log` as the event table `out`, with its side tables next to it.
 
-    `columns` maps roles to the log's own column names, as in `{"listener": "userId"}`. `date_format` is
-    a strptime format, or the unit of numeric times: `s`, `ms`, `us`, `ns` or `excel`. Nothing is overwritten.
+    Nothing is overwritten. Where the values leave a doubt, an `InputError` names the option that settles it.
+
+    Args:
+        columns: Maps roles to the log's column names, as in `{"listener": "userId"}`. An empty name leaves
+            the role out.
+        date_format: A strptime format, or the unit of numeric times: s, ms, us, ns, mixed, days or excel.
+        clock_format: What the numbers in a time-of-day column are: hhmm, hhmmss, hours, minutes, seconds
+            or days.
+        zones: Maps abbreviations of time zones to offsets from UTC, as in `{"BST": "+01:00"}`.
+        decimal: The decimal mark, a point or a comma.
+        rating_scale: The lowest and the highest rating.
+        encoding: The name of a Python codec for text files. The default is UTF-8.
+        quotes: Whether quotation marks enclose cells, or are ordinary text.
+        one_listener: Whether the whole log is the history of one listener.
     """
-    log, out = Path(log), Path(out)
-    check_roles(columns)
+    log = Path(log)
+    out = Path(out)
+    options = Options(
+        columns=columns,
+        date_format=date_format,
+        clock_format=clock_format,
+        zones=zones,
+        decimal=decimal,
+        rating_scale=rating_scale,
+        encoding=encoding,
+        quotes=quotes,
+        one_listener=one_listener,
+    )
     report = ImportReport()
     try:
-        layout = find_files(log)
+        parts = find_plays(log)
         check_free(out)
         out.parent.mkdir(parents=True, exist_ok=True)
         # Beside the output: moving from there is atomic, and the system's temporary folder may be in RAM.
-        with (
-            TemporaryDirectory(prefix=".simrec-import-", dir=out.parent) as scratch,
-            connect(Path(scratch).absolute()) as db,
-        ):
-            drafts = {}
-            for name, query in _queries(db, layout, columns, date_format, report).items():
-                place = out if name == "events" else side_path(out, name)
-                drafts[place] = Path(scratch, name).absolute()
-                report.written[place], filled = write(
-                    db, query, SIDE_TABLES.get(name, schema()), drafts[place]
-                )
-                if name == "events":
-                    report.lacks = [column for column in _IMPORTABLE if column not in filled]
-            publish(drafts, out)
+        with TemporaryDirectory(prefix=".simrec-import-", dir=out.parent) as scratch:
+            folder = Path(scratch).absolute()
+            with connect(folder) as db:
+                work = Workspace(db, folder, options, report)
+                write_tables(work, _read_log(work, log, parts), out)
     except (duckdb.Error, OSError) as error:
         raise InputError(f"Can't import {log}: {str(error).splitlines()[0]}") from error
     return report
 
 
-def _queries(
-    db: Database, layout: Layout, columns: Mapping[str, str], date_format: str | None, report: ImportReport
-) -> dict[str, str]:
-    """Read every file, and give the SQL for each table to write."""
+def _read_log(work: Workspace, log: Path, parts: list[Path]) -> dict[str, str]:
+    """Read the plays and their companions, and return the SQL for each table to write."""
+    table = open_table(work, parts)
+    layout = table.layout
+    if layout.signature or layout.header:
+        work.note(f"Read as {layout.name}. {layout.note}".strip())
+    companions = find_companions(parts[0], layout)
+    reaction_files = [(companion, path) for companion, path in companions if "like" in companion.holds]
 
-    def read(path: Path) -> Table:
-        table = open_table(db, f"file{len(report.files)}", path, columns, strict=path == layout.plays)
-        report.files.append(table.report)
-        return table
+    check_track_ids(work, table)
+    rows = type_rows(work, table, "play")
+    make_plays(work, rows, has_reaction_files=bool(reaction_files))
+    reacted = {kind for kind in ("like", "dislike") if attach_reactions(work.db, rows, kind)}
+    track_tables = []
+    friends = None
+    for companion, path in companions:
+        other = open_table(work, [path], companion)
+        if companion.holds == "tracks":
+            track_tables.append(other)
+        elif companion.holds == "friends":
+            friends = friends_query(work, other)
+        else:
+            attach_reactions(work.db, type_rows(work, other, companion.holds), companion.holds)
+            reacted.add(companion.holds)
 
-    main = read(layout.plays)
-    rows = stage(db, main, "play", date_format, report.notes)
-    number_plays(db, rows, main)
-    reacted = {kind for kind in ("like", "dislike") if attach(db, rows, kind, main.report)}
-    for kind, path in layout.reactions.items():
-        table = read(path)
-        attach(db, stage(db, table, kind, date_format, report.notes), kind, table.report)
-        reacted.add(kind)
     queries = {
-        "events": events_query(db, main, reacted, report.notes),
-        "tracks": tracks_query(db, [read(path) for path in layout.tracks], report.notes),
+        "events": events_query(work, table, reacted),
+        "tracks": tracks_query(work, track_tables),
         "listeners": LISTENERS_QUERY,
     }
-    if layout.friends:
-        queries["friends"] = friends_query(db, read(layout.friends))
+    if friends:
+        queries["friends"] = friends
+    if log.is_dir():
+        _note_unread_files(work, parts[0].parent, [*parts, *(path for _, path in companions)])
     return queries
+
+
+def _note_unread_files(work: Workspace, folder: Path, read: list[Path]) -> None:
+    names = {path.name for path in read}
+    unread = [path.name for path in tables_in(folder) if path.name not in names]
+    if unread:
+        work.note(f"Files not read: {', '.join(unread)}.")

@@ -1,49 +1,66 @@
-"""Columns of numbers and of yes or no. Each function gives SQL that is null where a cell can't be read."""
+"""Cells of text, and of yes or no. Each function returns SQL that is null where a cell can't be read."""
 
 from __future__ import annotations
 
-from ...errors import InputError
-from .sql import Database, one
-from .tables import Table
+from simrec.data.importing.roles import ID_ROLES, NAME_ROLES
+from simrec.data.importing.sql import is_among, literal, matches
 
-_GROUPED = r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?"
-_DECIMAL_COMMA = r"-?\d+,\d+"
-_DOTTED = r"[1-9]\d{0,2}(\.\d{3})+"
-_EITHER = "could mark decimals or thousands. Save the numbers with a decimal point and no thousands mark."
-
-
-def number(db: Database, table: Table, role: str) -> str:
-    cell = f'"{role}"'
-    if table.types[role] == "VARCHAR":
-        grouped, decimal = (f"regexp_full_match({cell}, '{form}')" for form in (_GROUPED, _DECIMAL_COMMA))
-        groups, decimals, either = one(
-            db,
-            f"""SELECT bool_or({grouped} AND NOT {decimal}), bool_or({decimal} AND NOT {grouped}),
-                min({cell}) FILTER ({grouped} AND {decimal}) FROM {table.view} WHERE contains({cell}, ',')""",
-        )
-        if either and groups == decimals:
-            raise InputError(f"{table.describe(role)}: in '{either}' the comma {_EITHER}")
-        # A point is a decimal point, except where "201.000" would be a fifth of a second for a whole track.
-        points = f"SELECT min({cell}) FROM {table.view} WHERE regexp_full_match({cell}, '{_DOTTED}')"
-        if role == "duration_ms" and (dotted := one(db, points)[0]):
-            raise InputError(f"{table.describe(role)}: in '{dotted}' the point {_EITHER}")
-        if decimals:
-            cell = f"if({decimal}, replace({cell}, ',', '.'), {cell})"
-        elif groups:
-            cell = f"if({grouped}, replace({cell}, ',', ''), {cell})"
-    value = f"try_cast({cell} AS DOUBLE)"
-    return f"if(isfinite({value}), {value}, NULL)"
+# How databases, R, pandas and spreadsheets write "no value". The case matters: a listener can be called Nan.
+_NULL_MARKERS = ("NULL", "null", "(null)", "\\N", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan")
+# These could be the name of a band or a song, but not an id or a number.
+_MORE_NULL_MARKERS = ("None", "none", "Null", "undefined", "NaT", "-")
+_PADDING = r"[\s\x00\x{feff}]+"
+# ASCII, Latin, Cyrillic, kana and Chinese letters that are already composed and are not spaces.
+_PLAIN_LETTERS = r"[ -~\x{a1}-\x{2ff}\x{400}-\x{482}\x{3041}-\x{3096}\x{30a1}-\x{30ff}\x{4e00}-\x{9fff}]*"
+_FULL_WIDTH_OFFSET = 0xFEE0
+_YES = ("1", "true", "t", "yes", "y")
+_NO = ("0", "false", "f", "no", "n")
+_THUMBS_UP = ("+1", "like", "liked", "love", "loved", "up")
+_THUMBS_DOWN = ("-1", "\u22121", "dislike", "disliked", "down")
 
 
-def flag(table: Table, role: str) -> str:
-    if table.types[role] == "VARCHAR":
-        return f"try_cast(regexp_replace(\"{role}\", '[.,]0$', '') AS BOOLEAN)"
-    return f'if("{role}"::DOUBLE IN (0, 1), "{role}"::DOUBLE = 1, NULL)'
+def clean_text(cell: str, role: str) -> str:
+    """Return SQL for a cell that is trimmed, in composed Unicode, and null if it says that it is absent."""
+    markers = _NULL_MARKERS if role in NAME_ROLES else _NULL_MARKERS + _MORE_NULL_MARKERS
+    tidy = f"regexp_replace(nfc_normalize({cell}), '\\pZ', ' ', 'g')"
+    tidy = f"regexp_replace({tidy}, '^{_PADDING}|{_PADDING}$', '', 'g')"
+    if role in ID_ROLES:
+        tidy = f"regexp_replace({tidy}, '^(\\d+)\\.0$', '\\1')"  # pandas writes 12.0 in a column with a gap
+    elif role not in NAME_ROLES:
+        tidy = narrow_letters(tidy)
+    return f"""CASE WHEN {_is_clean(cell, markers)} THEN {cell}
+        WHEN NOT {is_among(tidy, ("", *markers))} THEN {tidy} END"""
 
 
-def absent(table: Table, role: str) -> str:
-    """SQL for whether a cell says that it has no value. Not for ids: an artist can be called "None"."""
-    cell = f'"{role}"'
-    if table.types[role] == "VARCHAR":
-        return f"coalesce(lower({cell}) IN ('na', 'n/a', '#n/a', 'nan', 'null', 'none', '\\n', '-'), true)"
-    return f"coalesce(isnan({cell}), true)" if table.types[role] in ("FLOAT", "DOUBLE") else f"{cell} IS NULL"
+def _is_clean(cell: str, markers: tuple[str, ...]) -> str:
+    """Return SQL for a quick test that most cells pass, and that spares them the cleaning."""
+    starts_with_digit = f"({cell} >= '0' AND {cell} < ':')"
+    is_no_marker = f"{starts_with_digit} OR strlen({cell}) > {max(map(len, markers))}"
+    is_no_marker = f"if({is_no_marker}, true, NOT {is_among(cell, markers)})"
+    has_plain_letters = f"if(strlen({cell}) = length({cell}), true, {matches(cell, _PLAIN_LETTERS)})"
+    endings = " OR ".join(f"ends_with({cell}, {literal(ending)})" for ending in (" ", "\t", "\n", "\0", ".0"))
+    return f"{cell} >= '!' AND NOT ({endings}) AND {is_no_marker} AND {has_plain_letters}"
+
+
+def narrow_letters(text: str) -> str:
+    """Return SQL for text whose full-width letters and digits, from East Asian keyboards, are ASCII."""
+    narrow = "".join(map(chr, range(ord("!"), ord("~") + 1)))
+    wide = "".join(chr(ord(letter) + _FULL_WIDTH_OFFSET) for letter in narrow)
+    return f"translate({text}, {literal(wide)}, {literal(narrow)})"
+
+
+def flag(cell: str, kind: str, role: str) -> str:
+    """Return SQL for 1 where a cell says yes and 0 where it says no. In a like, -1 is a dislike."""
+    if kind == "BOOLEAN":
+        return f"{cell}::TINYINT"
+    word = f"regexp_replace(lower({cell}::VARCHAR), '[.,]0+$', '')"
+    cases = [
+        f"WHEN {cell}::VARCHAR IN ('0', 'false') THEN 0",
+        f"WHEN {cell}::VARCHAR IN ('1', 'true') THEN 1",
+        f"WHEN {is_among(word, _YES)} THEN 1",
+        f"WHEN {is_among(word, _NO)} THEN 0",
+    ]
+    if role == "like":
+        cases.append(f"WHEN {is_among(word, _THUMBS_UP)} THEN 1")
+        cases.append(f"WHEN {is_among(word, _THUMBS_DOWN)} THEN -1")
+    return f"(CASE WHEN {cell} IS NULL THEN NULL {' '.join(cases)} END)::TINYINT"

@@ -1,67 +1,61 @@
 """Where a text table starts, how it is separated, and what its columns are called.
 
 DuckDB's sniffer knows no column names, so it can take a title for the header, or the first play of a
-file without one. Here the header is the line that names the most roles.
+file without one. Here the header is the line that holds the most known names.
 """
 
 from __future__ import annotations
 
 import csv
-import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import median_high
 
-import pyarrow as pa
+from simrec.data.importing.layouts import LAYOUTS
+from simrec.data.importing.roles import ROLES, plain
 
-from ...errors import InputError
-from .columns import KNOWN, plain
-
-SEPARATORS = "\t,;|"
-LASTFM_1K = ["userid", "timestamp", "artid", "artname", "traid", "traname"]
+SEPARATORS = ("\t", ",", ";", "::", "|")
+_KNOWN_NAMES = {name for names in ROLES.values() for name in names}
+_KNOWN_NAMES |= {plain(name) for layout in LAYOUTS for name in layout.signature}
 
 
 @dataclass(frozen=True)
-class Header:
-    names: list[str]
+class FirstRow:
+    """The first row of the table proper, below any titles."""
+
+    cells: list[str]
     separator: str
-    skip: int  # lines before the first row of data
-    titles: int  # those of them that are neither blank nor the header
-    quoted: bool = True
+    line: int  # from 0
+    has_known_names: bool  # if so it is a header, and if not it may be one
 
 
-def find_header(path: Path, given: Collection[str]) -> Header:
-    """`given` are the column names that the user asked for. Numbers ask for a file without a header."""
-    with pa.input_stream(path) as stream:
-        text = stream.read(1 << 16).decode("utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise InputError(f"{path.name} is neither Parquet nor UTF-8 text. Save it as CSV in UTF-8.")
-    lines = re.split(r"\r\n|\r|\n", text)[:100]
-    if not "".join(lines).strip():
-        raise InputError(f"{path.name} is empty.")
-    cells = {mark: [next(csv.reader([line], delimiter=mark)) for line in lines] for mark in SEPARATORS}
-    widths = {mark: median_high(len(row) for row in rows if row) for mark, rows in cells.items()}
-
-    known = KNOWN | {plain(name) for name in given if not name.isdigit()}
-    scores = {
-        (mark, i): len(known.intersection(map(plain, row)))
-        for mark, rows in cells.items()
-        for i, row in enumerate(rows)
-    }
-    mark, line = max(scores, key=scores.__getitem__)
+def find_first_row(lines: Sequence[str], given_names: Collection[str]) -> FirstRow:
+    """Find the table among the first lines of a file. `given_names` are those that the user asked for."""
+    known = _KNOWN_NAMES | {plain(name) for name in given_names if name and not name.isdecimal()}
+    rows = {separator: [_split(line, separator) for line in lines] for separator in SEPARATORS}
+    scores = {}
+    for separator in SEPARATORS:
+        for line, row in enumerate(rows[separator]):
+            scores[separator, line] = len(known.intersection(map(plain, row)))
+    separator, line = max(scores, key=scores.__getitem__)
     # One match is no evidence: a song can be called "Time".
-    named = scores[mark, line] > 1
-    if not named:
-        mark = max(widths, key=widths.__getitem__)
-        full = (i for i, row in enumerate(cells[mark]) if len(row) == widths[mark] and any(row[1:]))
-        line = next(full, 0)
-    row = [cell.strip() for cell in cells[mark][line]]
-    titles = sum(bool("".join(above).strip()) for above in cells[mark][:line])
-    # RecBole and Last.fm-1K quote nothing, so a title of theirs can start with a bare quote.
-    quoted = mark != "\t" or lines[line].startswith('"')
-    if not named and given and all(name.isdigit() for name in given):
-        return Header([str(i + 1) for i in range(len(row))], mark, line, titles)
-    if not named and len(row) >= len(LASTFM_1K) and re.fullmatch(r"user_\d{6}", row[0].lower()):
-        return Header(LASTFM_1K, mark, line, titles, quoted)
-    return Header(row, mark, line + 1, titles, quoted or not any(name.endswith(":token") for name in row))
+    if scores[separator, line] > 1:
+        return FirstRow(rows[separator][line], separator, line, has_known_names=True)
+
+    widths = {separator: median_high(len(row) for row in rows[separator] if row) for separator in SEPARATORS}
+    # A film's genres are separated by `|`, and can outnumber the columns.
+    separator = "::" if widths["::"] > 2 else max(widths, key=widths.__getitem__)
+    for line, row in enumerate(rows[separator]):
+        if len(row) == widths[separator] and any(row[1:]):
+            return FirstRow(row, separator, line, has_known_names=False)
+    return FirstRow(rows[separator][0], separator, 0, has_known_names=False)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if not line:
+        return []
+    if len(separator) > 1:
+        cells = line.split(separator)
+    else:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]

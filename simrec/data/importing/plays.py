@@ -1,18 +1,23 @@
-"""Typed rows become events: dense ids, reactions on their plays, and sessions."""
+"""Typed rows become plays, with dense ids and the values of the event table."""
 
 from __future__ import annotations
 
-from ...errors import InputError
-from ...events import DAY, SESSION_GAP
-from .report import FileReport
-from .sql import Database, count, one
-from .tables import Table
+from simrec.data.importing.amounts import Amounts, read_amounts
+from simrec.data.importing.cells import narrow_letters
+from simrec.data.importing.ratings import Opinions, read_ratings
+from simrec.data.importing.report import shown
+from simrec.data.importing.roles import TIME_PLAYED_UNITS
+from simrec.data.importing.rows import Rows
+from simrec.data.importing.sql import Database, count, first_known, one, scalar
+from simrec.data.importing.workspace import Workspace
+from simrec.data.skip_flags import NOT_SKIPPED, SKIPPED
+from simrec.errors import InputError
+from simrec.events import SESSION_GAP
 
-REACTION_DELAY = DAY
-RATING_SCALES = (1, 5, 10, 100)
+_IS_PLAY = "kind IN ('play', 'skip', 'complete')"
 
 
-def dense(db: Database, name: str, originals: str) -> None:
+def number_ids(db: Database, name: str, originals: str) -> None:
     """Make the table `name(id, original)`. Ids follow the originals' order, not the order of rows."""
     db.execute(f"""
         CREATE TABLE {name} AS
@@ -20,112 +25,158 @@ def dense(db: Database, name: str, originals: str) -> None:
         FROM (SELECT DISTINCT original FROM ({originals}) AS t(original) WHERE original IS NOT NULL)""")
 
 
-def number_plays(db: Database, rows: str, table: Table) -> None:
-    """Make `listeners`, `tracks`, `plays`, and an empty table of `reactions`."""
-    usable = f"FROM {rows} WHERE fault IS NULL AND kind = 'play'"
-    if not count(db, f"({usable})"):
-        reasons = table.report.reasons()
-        advice = " Try --date-format." if "unreadable time" in reasons or "unreadable date" in reasons else ""
-        raise InputError(f"{table.report.name} has no usable plays.{reasons}{advice}")
-    dense(db, "listeners", f"SELECT listener {usable}")
-    dense(db, "tracks", f"SELECT track {usable}")
+def make_plays(work: Workspace, rows: Rows, *, has_reaction_files: bool) -> None:
+    """Make the tables `listeners`, `tracks` and `plays`."""
+    db = work.db
+    table = rows.table
+    if not count(db, rows.usable(_IS_PLAY)):
+        advice = " If the column does not say what each row is, give --column event= to leave it out."
+        reasons = table.report.reasons() + (advice if table.has("event") else "")
+        raise InputError(f"{table.report.name} has no usable plays.{reasons}")
+    has_endings = count(db, rows.usable("kind IN ('skip', 'complete')")) > 0
+    if has_endings:
+        _join_endings_to_starts(work, rows)
+    amounts = read_amounts(work, rows)
+    opinions = _opinions(work, rows, has_reaction_files=has_reaction_files)
+    played = _played(work, rows, amounts, has_endings=has_endings)
+    organic = [f"{role} = {int(role == 'organic')}" for role in table.among("organic", "recommended")]
+    values = f"""
+        {_start_time(work, rows, amounts)} AS time, session, artist, genre,
+        {played}::FLOAT AS played, {amounts.duration}::FLOAT AS duration,
+        {first_known(organic)}::BOOLEAN AS organic,
+        ({opinions.like})::BOOLEAN AS liked, ({opinions.dislike})::BOOLEAN AS disliked,
+        ({_position(work, rows)})::SMALLINT AS position,
+        {first_known(table.among("propensity"))}::FLOAT AS propensity,
+        {'"order"' if table.has("order") else "NULL"}::FLOAT AS place"""
+
+    usable = rows.usable(_IS_PLAY)
+    number_ids(db, "listeners", f"SELECT listener FROM {usable}")
+    number_ids(db, "tracks", f"SELECT track FROM {usable}")
     db.execute(f"""
         CREATE TABLE plays AS
-        SELECT p.* EXCLUDE (fault, example, kind, listener, track), l.id AS listener, t.id AS track
-        FROM (SELECT rowid AS play, * {usable}) p
-        JOIN listeners l ON p.listener = l.original JOIN tracks t ON p.track = t.original;
-        CREATE TABLE reactions (play BIGINT, kind VARCHAR)""")
+        SELECT typed.* EXCLUDE (listener, track), listeners.id AS listener, tracks.id AS track
+        FROM (SELECT rowid AS play, listener, track, {values} FROM {usable}) typed
+        JOIN listeners ON typed.listener = listeners.original JOIN tracks ON typed.track = tracks.original""")
+    _note_near_twins(work, "listeners")
+    if table.has("title") and not table.has("track"):
+        _note_near_twins(work, "tracks")
+    if table.has("count"):
+        work.note("Play counts are not carried: each row is one event, whatever its count.")
+    if not table.has("track", "title"):
+        work.note("The log names artists and no tracks, so each artist stands as one track.")
 
 
-def attach(db: Database, rows: str, kind: str, report: FileReport) -> bool:
-    """Mark the play that each like or dislike answers. Returns whether the table had any.
+def _note_near_twins(work: Workspace, name: str) -> None:
+    """Say so if some listeners or tracks may be one that was typed in two ways. They stay apart."""
+    narrowed = f"if(strlen(original) = length(original), original, {narrow_letters('original')})"
+    twins = f"""(
+        SELECT min(original) AS first_spelling, max(original) AS last_spelling FROM {name}
+        GROUP BY rtrim(lower({narrowed}), '.') HAVING count(*) > 1)"""
+    found = work.db.execute(f"SELECT count(*) OVER (), * FROM {twins} ORDER BY 2 LIMIT 1").fetchall()
+    for groups, first_spelling, last_spelling in found:
+        work.note(
+            f"{groups:,} sets of {name} differ only in letter case, letter width or a final period, such as "
+            f"{shown(first_spelling)} and {shown(last_spelling)}. They are kept apart."
+        )
 
-    That is the last play of the track in the day before, or else the next within a session's gap, as
-    some services stamp a play when it ends. A reaction with no such play is dropped: making an event
-    of it would invent a play.
-    """
-    usable = f"(SELECT rowid AS reaction, * FROM {rows} WHERE fault IS NULL AND kind = '{kind}')"
-    total = count(db, usable)
-    if not total:
-        return False
-    db.execute(f"""
-        CREATE OR REPLACE TABLE matched AS
-        SELECT first(play ORDER BY delay < 0, abs(delay), play DESC) AS play
-        FROM (
-            SELECT reaction, play, coalesce(r.time - p.time, 0) AS delay FROM {usable} r
-            JOIN listeners l ON r.listener = l.original JOIN tracks t ON r.track = t.original
-            JOIN plays p ON p.listener = l.id AND p.track = t.id)
-        WHERE delay BETWEEN {-SESSION_GAP} AND {REACTION_DELAY} GROUP BY reaction;
-        INSERT INTO reactions SELECT DISTINCT play, '{kind}' FROM matched""")
-    matched, marked = one(db, "SELECT count(*), count(DISTINCT play) FROM matched")
-    report.drop(
-        f"a {kind} with no play of that track in the day before or the 30 minutes after", total - matched
+
+def _join_endings_to_starts(work: Workspace, rows: Rows) -> None:
+    """Let a skip or a completion mark the play of that track just before it. Any other is a play itself."""
+    work.db.execute(f"""
+        CREATE TABLE endings AS
+        SELECT rowid AS ending, lag(rowid) OVER by_listener AS start, kind FROM {rows.usable(_IS_PLAY)}
+        WINDOW by_listener AS (PARTITION BY listener ORDER BY time, rowid)
+        QUALIFY kind != 'play' AND lag(kind) OVER by_listener = 'play' AND lag(track) OVER by_listener = track
+            AND coalesce(time - lag(time) OVER by_listener, 0) <= {SESSION_GAP};
+        UPDATE {rows.name} SET kind = endings.kind FROM endings WHERE {rows.name}.rowid = start;
+        UPDATE {rows.name} SET kind = 'ending' FROM endings WHERE {rows.name}.rowid = ending""")
+    if joined := count(work.db, "endings"):
+        work.note(f"{joined:,} skips or completions follow a play of their track, and mark that play.")
+
+
+def _played(work: Workspace, rows: Rows, amounts: Amounts, *, has_endings: bool) -> str:
+    """Return SQL for the played fraction: as measured, or else a stand-in for a skip flag."""
+    table = rows.table
+    skip_flag = _skip_flag(rows, has_endings=has_endings)
+    is_skip = skip_flag
+    limit = table.layout.skip_under_seconds
+    if limit:
+        is_short = f"{amounts.seconds_played} < {limit}"
+        is_skip = f"coalesce({skip_flag} OR {is_short}, {skip_flag}, {is_short})"
+    measured, over, flagged = one(
+        work.db,
+        f"""SELECT count(fraction), count(*) FILTER (fraction > 1), count(is_skip) FILTER (fraction IS NULL)
+        FROM (SELECT {amounts.fraction} AS fraction, {is_skip} AS is_skip FROM {rows.usable(_IS_PLAY)})""",
     )
-    report.drop(f"a second {kind} of the same play", matched - marked)
-    return True
-
-
-def events_query(db: Database, table: Table, reacted: set[str], notes: list[str]) -> str:
-    """SQL for the finished events. `reacted` are the kinds of reaction that came as rows of their own."""
-    opinions = {"like": "liked", "dislike": "disliked"}
-    if "rating" in table.types and not (reacted or opinions.keys() & table.types):
-        opinions = _from_ratings(db, notes)
-    elif "rating" in table.types:
-        notes.append("Ratings are not used, as the log has likes or dislikes of its own.")
-    for kind in reacted:
-        marked = f"play IN (SELECT play FROM reactions WHERE kind = '{kind}')"
-        opinions[kind] = f"coalesce({opinions[kind]}, false) OR {marked}"
-
-    over, fractions = one(db, "SELECT count(*) FILTER (played > 1), count(played) FROM plays")
     if over:
-        notes.append(f"{over:,} plays ran past the track's length, and count as played to the end.")
-    if not fractions and table.types.keys() & {"played_seconds", "played_ms"}:
-        notes.append("Time played is not used: without the track's duration it gives no fraction.")
-    if "count" in table.types:
-        notes.append("Play counts are not carried: each row is one event, whatever its count.")
-    if not table.types.keys() & {"track", "title"}:
-        notes.append("The log names artists and no tracks, so each artist stands as one track.")
-
-    columns = f"""listener, time, track, organic, if(played > 1, 1, played) AS played, duration,
-        {opinions["like"]} AS "like", {opinions["dislike"]} AS dislike"""
-    return f"""
-        SELECT {columns}, {_sessions(db, table, notes)}
-        ORDER BY time, listener, play"""
+        work.note(f"{over:,} plays ran past the track's length, and count as played to the end.")
+    if flagged:
+        work.note(f"{flagged:,} plays have no played fraction, and are kept only as skipped or not skipped.")
+    if measured and table.has("skip", "not_skipped", "end_reason"):
+        work.note("Where a play has a played fraction, that decides whether it is a skip, and not its flag.")
+    if limit and flagged:
+        work.note(f"A play of under {limit:g} seconds is a skip.")
+    elif not measured and table.has(*TIME_PLAYED_UNITS):
+        work.note("Time played gives no played fraction without the track's duration.")
+    stand_in = f"CASE {is_skip} WHEN true THEN {SKIPPED}::DOUBLE WHEN false THEN {NOT_SKIPPED}::DOUBLE END"
+    return f"coalesce(if({amounts.fraction} > 1, 1, {amounts.fraction}), {stand_in})"
 
 
-def _sessions(db: Database, table: Table, notes: list[str]) -> str:
-    """SQL for the `session` column and the FROM clause that it needs."""
-    if "session" in table.types:
-        return """number AS session FROM plays LEFT JOIN (
-            SELECT listener, session,
-                row_number() OVER (PARTITION BY listener ORDER BY min(time), min(play)) - 1 AS number
-            FROM plays WHERE session IS NOT NULL GROUP BY listener, session) USING (listener, session)"""
-    (clocked,) = one(db, f"SELECT bool_or(time % {DAY} != 0) FROM plays")
-    if not clocked:
-        if clocked is not None:
-            notes.append("The times are whole days, so sessions can't be told apart.")
-        return "NULL AS session FROM plays"
-    notes.append("A new session starts when a play begins more than 30 minutes after the listener's last.")
-    # Only the starts are stored and joined back, so that the windows sort two columns and not every one.
-    db.execute(f"""
-        CREATE TABLE starts AS
-        SELECT listener, time, (row_number() OVER (PARTITION BY listener ORDER BY time) - 1)::INT AS number
-        FROM (
-            SELECT listener, time FROM plays
-            QUALIFY time - lag(time, 1, '-inf') OVER (PARTITION BY listener ORDER BY time) > {SESSION_GAP}
-        )""")
-    return "number AS session FROM plays ASOF JOIN starts USING (listener, time)"
+def _skip_flag(rows: Rows, *, has_endings: bool) -> str:
+    """Return SQL that is true if any column calls the play a skip, and null if none says either way."""
+    signs = []
+    if rows.table.has("skip"):
+        signs.append("skip = 1")
+    if rows.table.has("not_skipped"):
+        signs.append("not_skipped = 0")
+    if rows.table.has("end_reason"):
+        signs.append("end_reason = 'fwdbtn'")  # Spotify's word for the button that goes to the next track
+    if has_endings:
+        signs.append("kind = 'skip'")
+    return f"greatest({', '.join([*signs, 'NULL::BOOLEAN'])})"
 
 
-def _from_ratings(db: Database, notes: list[str]) -> dict[str, str]:
-    low, high = one(db, "SELECT min(rating), max(rating) FROM plays")
-    top = next((top for top in RATING_SCALES if low != high and high <= top), None)
-    if top is None:
-        notes.append("Ratings are not used: they are all equal, or on no scale up to 100.")
-        return {"like": "NULL", "dislike": "NULL"}
-    if top == 1 or low < 0:  # thumbs, where 0 is no opinion
-        notes.append("A rating above 0 is a like, and one below 0 a dislike.")
-        return {"like": "rating > 0", "dislike": "rating < 0" if low < 0 else "NULL"}
-    like, dislike = top * 4 // 5, top * 2 // 5
-    notes.append(f"A rating of {like} or more out of {top} is a like, and {dislike} or less a dislike.")
-    return {"like": f"rating >= {like}", "dislike": f"rating <= {dislike}"}
+def _start_time(work: Workspace, rows: Rows, amounts: Amounts) -> str:
+    if not rows.table.has("end_time"):
+        return "time"
+    unknown = count(work.db, rows.usable(f"{_IS_PLAY} AND {amounts.seconds_played} IS NULL"))
+    work.note("The log's times are the ends of plays, so the time played is subtracted to give their starts.")
+    if unknown:
+        work.note(f"{unknown:,} plays have no time played, and keep the time of their end.")
+    return f"time - coalesce({amounts.seconds_played}, 0)"
+
+
+def _opinions(work: Workspace, rows: Rows, *, has_reaction_files: bool) -> Opinions:
+    """Return the likes and dislikes that stand in the plays' own rows."""
+    table = rows.table
+    has_reactions = has_reaction_files or count(work.db, rows.usable("kind IN ('like', 'dislike')"))
+    if table.has("rating"):
+        if not (has_reactions or table.has("like", "dislike")):
+            return read_ratings(work, rows)
+        work.note("Ratings are not used, as the log has likes or dislikes of its own.")
+        table.ignore("rating")
+    like = '"like" = 1' if table.has("like") else "NULL"
+    dislikes = ["NULL::BOOLEAN"]
+    if table.has("dislike"):
+        dislikes.append("dislike = 1")
+    if table.has("like") and count(work.db, rows.usable('"like" = -1')):
+        work.note(f"{table.describe('like')} holds dislikes as well as likes.")
+        dislikes.append('"like" = -1')
+    return Opinions(like, f"greatest({', '.join(dislikes)})")
+
+
+def _position(work: Workspace, rows: Rows) -> str:
+    """Return SQL for the position in the queue, from 0."""
+    table = rows.table
+    if table.has("position_from_0"):
+        table.ignore("position")
+        return "position_from_0"
+    if not table.has("position"):
+        return "NULL"
+    if scalar(work.db, f"SELECT min(position) FROM {rows.usable()}") == 0:
+        return "position"
+    work.note(
+        f"{table.describe('position')} has no 0, so it is taken to count from 1, and is stored from 0. "
+        f"If it counts from 0, give {table.option('position_from_0', 'position')}."
+    )
+    return "position - 1"

@@ -2,93 +2,244 @@
 
 from __future__ import annotations
 
-from ...errors import InputError
-from .cells import absent, flag, number
-from .sql import Database, literal, one
-from .tables import Table
-from .times import seconds
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
 
-_PLAYS = ("listen", "listened", "play", "played", "stream", "scrobble")
-_AMOUNTS = ("played", "played_percent", "played_seconds", "played_ms", "duration", "duration_ms", "count")
+from simrec.data.importing.cells import flag
+from simrec.data.importing.numbers import number
+from simrec.data.importing.report import shown
+from simrec.data.importing.roles import FLAG_ROLES, NUMBER_ROLES, POSITION_ROLES, plain
+from simrec.data.importing.sql import count, is_among, literal, one, quantile
+from simrec.data.importing.tables import Table
+from simrec.data.importing.times import Times, read_times
+from simrec.data.importing.track_ids import genre_key, title_key, track_key
+from simrec.data.importing.workspace import Workspace
+from simrec.errors import InputError
+
+# The words of an event column that stand for each kind of row.
+_EVENT_WORDS = {
+    "play": "listen listened play played stream streamed scrobble start started",
+    "skip": "skip skipped",
+    "complete": "complete completed finish finished",
+    "like": "like liked love loved thumbsup",
+    "dislike": "dislike disliked thumbsdown",
+    "undo": "unlike undislike",
+}
+# Columns that an export of one person's history may have, and that can't be the listener under another name.
+_NOT_A_LISTENER = r"album.*|release.*|.*mbid|.*url|utctime|date|time|number\d+"
+_YEAR_1990 = 631e6  # seconds
+_YEAR_2100 = 4102e6
+_PLACEHOLDER_UP_TO = 1e6  # seconds: 0, 1 and the like are how exports write an unknown time
+_LAST_POSITION = 2**15 - 1
 
 
-def track_key(table: Table) -> str:
-    """SQL for what tells tracks apart: an id, else artist and title, else the artist alone."""
-    table.require("track", "title", "artist")
-    track, title, artist = (table.key(role) for role in ("track", "title", "artist"))
-    if "title" in table.types:
-        return f"coalesce({track}, {artist} || chr(9) || {title}, {title})"
-    return track if "track" in table.types else artist
+class _Fault(NamedTuple):
+    """A reason to drop a row."""
+
+    reason: str
+    holds: str  # SQL
+    example: str = "NULL"  # SQL for a cell to show
 
 
-def genre_key(table: Table) -> str:
-    """SQL for the first genre of a cell."""
-    if table.types.get("genre", "").endswith("[]"):
-        return "genre[1]::VARCHAR"
-    mark = " " if table.report.columns.get("genre", "").endswith(":token_seq") else "|"
-    return f"nullif(trim(split_part({table.key('genre')}, '{mark}', 1)), '(no genres listed)')"
+@dataclass(frozen=True)
+class Rows:
+    """A table of typed rows, whose `rowid` is their order in the file and whose `fault` is null if usable.
 
-
-def stage(db: Database, table: Table, kind: str, date_format: str | None, notes: list[str]) -> str:
-    """Make a table of typed rows, whose `rowid` is their order in the file, and return its name.
-
-    `kind` is what a row is ('play', 'like' or 'dislike') unless an event column says.
+    It has the columns `kind`, `listener`, `track`, `time`, `session`, `artist` and `genre`, and one for each
+    role of numbers or flags that `table` has.
     """
-    table.require("listener")
-    track = track_key(table)
-    values = {role: flag(table, role) for role in table.types if role in ("organic", "like", "dislike")}
-    for role in sorted(table.types.keys() & {*_AMOUNTS, "rating"}):
-        value = number(db, table, role)
-        values[role] = value if role == "rating" else f"if({value} >= 0, {value}, NULL)"
-    clock = next((role for role in ("time", "date") if role in table.types), None)
-    if clock:
-        values[clock] = seconds(db, table, date_format, notes)
 
-    def parsed(role: str | None) -> str:
-        return f"parsed_{role}" if role in values else "NULL"
+    name: str
+    table: Table
 
-    listener, event = table.key("listener"), f"lower({table.key('event')})"
-    kinds = f"if({event} IN {_PLAYS}, 'play', {event})" if "event" in table.types else f"'{kind}'"
-    # Each fault: when it holds, the reason, and a cell to show as an example.
-    faults = [
-        (" AND ".join(f'"{role}" IS NULL' for role in table.types), "blank", "NULL"),
-        (f"{listener} IS NULL", "no listener", "NULL"),
-        (f"{listener} = {literal(table.report.columns['listener'])}", "a repeat of the header", "NULL"),
-        (f"{track} IS NULL", "no track", "NULL"),
-        (f"{kinds} IN ('unlike', 'undislike')", "takes back a like or dislike, which the log keeps", "NULL"),
-        (f"coalesce({kinds} NOT IN ('play', 'like', 'dislike'), true)", "unknown event type", event),
-        (absent(table, clock) if clock else "false", "no time", "NULL"),
-        (f"{parsed('count')} = 0", "a play count of 0", "NULL"),
-        *(
-            (f"{parsed(role)} IS NULL AND NOT {absent(table, role)}", f"unreadable {role}", table.key(role))
-            for role in values
-        ),
+    def usable(self, condition: str = "true") -> str:
+        """Return SQL, to follow FROM, for the usable rows that meet a condition."""
+        return f"{self.name} WHERE fault IS NULL AND ({condition})"
+
+    def blank(self, work: Workspace, role: str, condition: str, reason: str) -> None:
+        """Empty the cells of a column that meet a condition, and count them."""
+        cells, example = one(work.db, f'SELECT count(*), min("{role}") FROM {self.usable(condition)}')
+        if cells:
+            work.db.execute(f'UPDATE {self.name} SET "{role}" = NULL WHERE {condition}')
+            self.table.report.blank(role, reason, cells, example)
+
+
+def type_rows(work: Workspace, table: Table, kind: str) -> Rows:
+    """Parse and check every row. `kind` is what a row is (play, like or dislike) unless a column says."""
+    table.ignore("embedding", "friend")
+    if kind != "play":
+        table.ignore(*NUMBER_ROLES, *FLAG_ROLES)
+    listener = _listener(work, table)
+    table.require("track", "title", "artist")
+    times = read_times(work, table)
+    values = {role: flag(f'"{role}"', table.types[role], role) for role in table.among(*FLAG_ROLES)}
+    values |= {role: number(work, table, role) for role in table.among(*NUMBER_ROLES)}
+
+    parsed = [
+        "*",
+        f"{listener} AS listener_key",
+        f"{track_key(table)} AS track_key",
+        f"{_event_kind(table) if table.has('event') else literal(kind)} AS kind",
+        f"({times.seconds if times else 'NULL'})::DOUBLE AS parsed_time",
+        *(f"{value} AS parsed_{role}" for role, value in values.items()),
     ]
-    fault = "CASE " + " ".join(f"WHEN {when} THEN {i}" for i, (when, _, _) in enumerate(faults)) + " END"
-    example = "CASE _fault " + " ".join(f"WHEN {i} THEN {cell}" for i, (*_, cell) in enumerate(faults))
-    typed = ", ".join(["*", *(f"{value} AS parsed_{role}" for role, value in values.items())])
-    duration = f"nullif(coalesce({parsed('duration')}, {parsed('duration_ms')} / 1000), 0)"
-    heard = f"coalesce({parsed('played_seconds')}, {parsed('played_ms')} / 1000)"
-    name = f"{table.view}_rows"
-    db.execute(f"""
-        CREATE TABLE {name} AS
-        SELECT _fault::TINYINT AS fault, ({example} END)::VARCHAR AS example, {kinds} AS kind,
-            {listener} AS listener, {track} AS track, {parsed(clock)}::DOUBLE AS time,
-            {table.key("session")} AS session, {table.key("artist")} AS artist, {genre_key(table)} AS genre,
-            coalesce({parsed("played")}, {parsed("played_percent")} / 100, {heard} / {duration})::FLOAT
-                AS played,
-            {duration}::FLOAT AS duration, {parsed("organic")}::BOOLEAN AS organic,
-            {parsed("like")}::BOOLEAN AS liked, {parsed("dislike")}::BOOLEAN AS disliked,
-            {parsed("rating")}::DOUBLE AS rating
-        FROM (SELECT *, {fault} AS _fault FROM (SELECT {typed} FROM {table.view}))""")
+    faults = _faults(table, times)
+    fault_cases = " ".join(f"WHEN {fault.holds} THEN {code}" for code, fault in enumerate(faults))
+    rows = Rows(work.new_name("rows"), table)
+    work.db.execute(f"""
+        CREATE TABLE {rows.name} AS SELECT {", ".join(_stored_columns(table, faults, list(values)))}
+        FROM (
+            SELECT *, (CASE {fault_cases} END)::TINYINT AS fault
+            FROM (SELECT {", ".join(parsed)} FROM {table.view}))""")
 
-    found = f"SELECT fault, count(*), min(example) FROM {name} WHERE fault >= 0 GROUP BY 1 ORDER BY 1"
-    for i, rows, cell in db.execute(found).fetchall():
-        table.report.drop(faults[i][1] + (f", such as '{cell}'" if cell else ""), rows)
-    if "played" in values and one(db, f"SELECT avg((played > 2)::INT) > 0.25 FROM {name}")[0]:
+    _count_faults(work, rows, faults)
+    if times:
+        _check_times(work, rows, times, faults)
+    for role in values:
+        _count_unreadable(work, rows, role)
+    if table.has("track") and table.has("title"):
+        _lend_ids(work, rows)
+    return rows
+
+
+def _listener(work: Workspace, table: Table) -> str:
+    """Return SQL for the listener, who is the same throughout in an export of one person's history."""
+    if work.options.one_listener:
+        table.ignore("listener")
+    if table.has("listener"):
+        return table.text("listener")
+    no_candidate = all(re.fullmatch(_NOT_A_LISTENER, plain(name)) for name in table.report.unused)
+    is_history = no_candidate and table.has("artist") and table.has("track", "title")
+    if not (work.options.one_listener or table.layout.one_listener or is_history):
+        table.require("listener", advice=" If it is one person's history, give --one-listener.")
+    work.note("The log has no listener column, so it is read as the history of one listener.")
+    return "'listener'"
+
+
+def _event_kind(table: Table) -> str:
+    text = table.text("event")
+    word = f"regexp_replace(lower({text}), '[ _.-]', '', 'g')"
+    # The usual spellings come first, so that a large log rarely needs the slower cases.
+    cases = [f"WHEN {text} IN ('listen', 'play') THEN 'play'"]
+    for kind, words in _EVENT_WORDS.items():
+        cases.append(f"WHEN {is_among(word, words.split())} THEN '{kind}'")
+    return f"CASE {' '.join(cases)} END"
+
+
+def _faults(table: Table, times: Times | None) -> list[_Fault]:
+    """Return the reasons to drop a row, of which the first that holds is counted."""
+    faults = [_Fault("blank", " AND ".join(f'"{role}" IS NULL' for role in table.types))]
+    if table.has_header_line:
+        names = [(table.text(role), literal(table.report.columns[role])) for role in list(table.types)[:2]]
+        faults.append(_Fault("a repeat of the header", " AND ".join(f"{a} = {b}" for a, b in names)))
+    faults.append(_Fault("no listener", "listener_key IS NULL"))
+    if table.has("episode"):
+        faults.append(_Fault("a podcast episode", "track_key IS NULL AND episode IS NOT NULL"))
+    faults.append(_Fault("no track", "track_key IS NULL"))
+    if table.has("event"):
+        faults.append(_Fault("takes back a like or dislike, which the log keeps", "kind = 'undo'"))
+        faults.append(_Fault("unknown event type", "kind IS NULL", table.text("event")))
+    if times:
+        faults.append(_Fault("no time", " OR ".join(f'"{role}" IS NULL' for role in times.roles)))
+        written = f"concat_ws(' ', {', '.join(table.text(role) for role in times.roles)})"
+        faults.append(_Fault("unreadable time", "NOT coalesce(isfinite(parsed_time), false)", written))
+    if table.has("count"):
+        faults.append(_Fault("a play count of 0", "parsed_count = 0"))
+    return faults
+
+
+def _stored_columns(table: Table, faults: list[_Fault], value_roles: list[str]) -> list[str]:
+    examples = " ".join(f"WHEN {code} THEN {fault.example}" for code, fault in enumerate(faults))
+    columns = [
+        "fault",
+        f"(CASE fault {examples} END)::VARCHAR AS example",
+        "kind",
+        "listener_key AS listener",
+        "track_key AS track",
+        "parsed_time AS time",
+        f"{table.text('session')} AS session",
+        f"{table.text('artist')} AS artist",
+        f"{genre_key(table)} AS genre",
+    ]
+    if table.has("track") and table.has("title"):
+        columns.append(f"{title_key(table)} AS title_key")
+    if table.has("end_reason"):
+        columns.append(f"{table.text('end_reason')} AS end_reason")
+    for role in value_roles:
+        is_valid = _validity(role)
+        columns.append(f'if({is_valid}, parsed_{role}, NULL) AS "{role}"')
+        columns.append(f"if({is_valid}, NULL, {table.text(role)}) AS unreadable_{role}")
+    return columns
+
+
+def _validity(role: str) -> str:
+    """Return SQL for whether a parsed value is one that its role can have."""
+    value = f"parsed_{role}"
+    if role in FLAG_ROLES:
+        return f"{value} IS NOT NULL"
+    if role == "propensity":
+        return f"{value} > 0 AND {value} <= 1"
+    if role in POSITION_ROLES:
+        return f"{value} BETWEEN 0 AND {_LAST_POSITION} AND {value} = round({value})"
+    if role in ("rating", "order"):
+        return f"isfinite({value})"
+    return f"{value} BETWEEN 0 AND 1e15"
+
+
+def _count_faults(work: Workspace, rows: Rows, faults: list[_Fault]) -> None:
+    found = work.db.execute(f"""
+        SELECT fault, count(*), min(example) FROM {rows.name}
+        WHERE fault IS NOT NULL GROUP BY 1 ORDER BY 1""")
+    for code, dropped, example in found.fetchall():
+        reason = faults[code].reason
+        if example:
+            reason += f", such as {shown(example)}"
+        rows.table.report.drop(reason, dropped)
+
+
+def _check_times(work: Workspace, rows: Rows, times: Times, faults: list[_Fault]) -> None:
+    """Stop if most times can't be read, and drop the rows whose time is a placeholder or a typing error."""
+    report = rows.table.report
+    code = [fault.reason for fault in faults].index("unreadable time")
+    if count(work.db, f"{rows.name} WHERE fault = {code}") > count(work.db, rows.usable()):
         raise InputError(
-            f"{table.describe('played')} should hold fractions from 0 to 1. Give its unit with --column "
-            "played_percent=NAME, played_seconds=NAME or played_ms=NAME."
+            f"{rows.table.describe(times.roles[0])}: most times can't be read.{report.reasons()} "
+            f"Say how to read them with --date-format, or give --column {times.roles[0]}= to do without."
         )
-    table.report.ignore("embedding", "friend", *(() if kind == "play" else ("organic",)))
-    return name
+    usual = quantile(work.db, rows.name, "if(fault IS NULL, time, NULL)", 0.5)
+    if usual is None:
+        return
+    is_stray = f"time > {_YEAR_2100}" if usual < _YEAR_2100 else "false"
+    if usual > _YEAR_1990:
+        # The second test is for seconds that were read as milliseconds.
+        is_stray += f" OR time <= greatest({_PLACEHOLDER_UP_TO}, {usual} / 500)"
+    strays, example = one(work.db, f"SELECT count(*), max(time) FROM {rows.usable(is_stray)}")
+    if strays:
+        work.db.execute(f"UPDATE {rows.name} SET fault = {len(faults)} WHERE fault IS NULL AND ({is_stray})")
+        report.drop(f"a time decades away from the rest, such as {shown(example)} s after 1970", strays)
+
+
+def _count_unreadable(work: Workspace, rows: Rows, role: str) -> None:
+    """Count the cells that were left empty. If they are the most, the column does not play this role."""
+    readable, unreadable, example = one(
+        work.db,
+        f"""SELECT count("{role}"), count(unreadable_{role}), min(unreadable_{role}) FROM {rows.usable()}""",
+    )
+    if unreadable > max(readable, 1):
+        raise InputError(
+            f"{rows.table.describe(role)}: most cells, such as {shown(example)}, can't be read as {role}. "
+            f"Give {rows.table.option('ROLE', role)} with its real role, or --column {role}= to leave it out."
+        )
+    rows.table.report.blank(role, "unreadable", unreadable, example)
+
+
+def _lend_ids(work: Workspace, rows: Rows) -> None:
+    """Give a row that lacks an id the one id which other rows have for its artist and title."""
+    if count(work.db, rows.usable("track = title_key")):
+        work.db.execute(f"""
+            UPDATE {rows.name} SET track = known.id
+            FROM (
+                SELECT title_key AS title, min(track) AS id FROM {rows.usable("track != title_key")}
+                GROUP BY title_key HAVING min(track) = max(track)) known
+            WHERE track = title_key AND title_key = known.title""")

@@ -8,8 +8,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ...errors import InputError
-from ...events import schema
+from simrec.errors import InputError
+from simrec.events import schema
 
 FORMAT = 1
 FORMAT_KEY = b"simrec.format"
@@ -42,12 +42,12 @@ class ImportedLog:
     friends: pa.Table | None = None
 
     def has(self, column: str) -> bool:
-        """Whether any event has a value in this column."""
+        """Return whether any event has a value in this column."""
         return bool(self.events[column].null_count < len(self.events))
 
 
 def side_path(events: Path, name: str) -> Path:
-    """Where a side table lies: `log.parquet` has `log.tracks.parquet`."""
+    """Return where a side table lies: `log.parquet` has `log.tracks.parquet`."""
     return events.with_name(f"{events.name.removesuffix('.parquet')}.{name}.parquet")
 
 

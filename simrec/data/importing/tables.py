@@ -1,116 +1,199 @@
-"""Any CSV, TSV or Parquet file as a view whose columns are named by role."""
+"""Any file, or the parts of one, as a table whose columns are named by role."""
 
 from __future__ import annotations
 
-import glob
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import duckdb
+from simrec.data.importing.cells import clean_text
+from simrec.data.importing.csv_source import open_csv
+from simrec.data.importing.json_source import is_json, open_json
+from simrec.data.importing.layouts import Companion, Layout, layout_with_header
+from simrec.data.importing.report import FileReport
+from simrec.data.importing.roles import NAME_ROLES, assign_roles
+from simrec.data.importing.sources import Source, copy_text
+from simrec.data.importing.sql import count, one, path_literal
+from simrec.data.importing.workspace import Workspace
+from simrec.errors import InputError
 
-from ...errors import InputError
-from .columns import assign
-from .header import Header, find_header
-from .report import FileReport
-from .sql import Database, count, literal, one
 
-_NOT_PER_EVENT = ("embedding", "genre")  # a list of these describes one track
-_RESAVE = "Save it as CSV in UTF-8, with every quote closed and one kind of line ending."
-
-
-@dataclass(frozen=True)
+@dataclass
 class Table:
-    """A view with one column per role, in the file's order. Text is trimmed, and null if empty."""
+    """A table with one column for each role, in the file's order. Text is trimmed, and null if absent."""
 
     view: str
-    types: dict[str, str]  # role -> DuckDB type, for the roles that hold any value
+    types: dict[str, str]  # role -> DuckDB type, for the roles in use that hold any value
+    stated: set[str]  # the roles that the user or the layout named, and that were not guessed
+    layout: Layout
+    has_header_line: bool
     report: FileReport
+    empty: dict[str, str] = field(default_factory=dict)  # role -> a column that holds no value
+
+    def has(self, *roles: str) -> bool:
+        """Return whether the table has any of these roles."""
+        return any(role in self.types for role in roles)
+
+    def among(self, *roles: str) -> list[str]:
+        """Return those of the roles that the table has."""
+        return [role for role in roles if role in self.types]
 
     def describe(self, role: str) -> str:
+        """Return the file and the column, to start a message."""
         return f"{self.report.name}, column '{self.report.columns[role]}'"
 
-    def require(self, *roles: str) -> None:
+    def option(self, role: str, instead_of: str) -> str:
+        """Return the option that gives `role` to the column which now plays `instead_of`."""
+        name = self.report.columns[instead_of]
+        return f"--column '{role}={name}'" if " " in name else f"--column {role}={name}"
+
+    def ignore(self, *roles: str) -> None:
+        """Stop using these roles, and list their columns as not used."""
+        for role in self.among(*roles):
+            del self.types[role]
+            name = self.report.columns.pop(role)
+            if name not in self.report.columns.values():
+                self.report.unused.append(name)
+
+    def require(self, *roles: str, advice: str = "") -> None:
         """Stop unless the table has one of these roles."""
-        if any(role in self.types for role in roles):
+        if self.has(*roles):
             return
-        if roles[0] in self.report.columns:
-            raise InputError(f"{self.describe(roles[0])} is empty.")
+        role = roles[0]
+        if role in self.empty:
+            raise InputError(f"{self.report.name}, column '{self.empty[role]}' is empty.{advice}")
         names = ", ".join([*self.report.columns.values(), *self.report.unused])
         raise InputError(
-            f"{self.report.name} has no {roles[0]} column among: {names}. "
-            f"Name it with --column {roles[0]}=NAME, or by its number if the file has no header."
+            f"{self.report.name} has no {role} column among: {names}. "
+            f"Name it with --column {role}=NAME, or by its number if the file has no header.{advice}"
         )
 
-    def key(self, role: str) -> str:
-        """SQL for an id as text, so that ids agree between files of different types."""
+    def text(self, role: str) -> str:
+        """Return SQL for a cell as text, so that ids agree between files of different types."""
         if role not in self.types:
             return "NULL::VARCHAR"
         if self.types[role] in ("FLOAT", "DOUBLE"):  # as pandas saves whole numbers with a gap among them
-            return f"regexp_replace(nullif(\"{role}\", 'nan')::VARCHAR, '\\.0$', '')"
+            return f"regexp_replace(\"{role}\"::VARCHAR, '\\.0$', '')"
         return f'"{role}"::VARCHAR'
 
 
-def open_table(db: Database, view: str, path: Path, given: Mapping[str, str], *, strict: bool) -> Table:
-    pattern = literal(glob.escape(str(path.absolute())))  # DuckDB reads every path as a glob
-    with path.open("rb") as file:
-        header = None if file.read(4) == b"PAR1" else find_header(path, given.values())
-    if header:
-        names, types = header.names, ["VARCHAR"] * len(header.names)
-    else:
-        source = f"read_parquet({pattern}, hive_partitioning = false)"
-        relation = db.sql(f"FROM {source}")
-        names, types = relation.columns, [str(kind) for kind in relation.types]
-    places = assign(path.name, names, given, strict=strict)
-    unused = [name for i, name in enumerate(names) if name and i not in places.values()]
-    report = FileReport(path.name, {role: names[i] for role, i in places.items()}, unused)
+def open_table(work: Workspace, paths: Sequence[Path], companion: Companion | None = None) -> Table:
+    """Open the parts of the plays, or a companion's file, and add the table to the report."""
+    sources = [_open_source(work, path, companion) for path in paths]
+    names = list(sources[0].names)
+    for source in sources[1:]:
+        names += [name for name in source.names if name not in names]
+    layout = sources[0].layout if len(sources) == 1 else layout_with_header(paths[0], names)
+    label = paths[0].name if len(paths) == 1 else f"{paths[0].name} and {len(paths) - 1} more"
+    if not names:
+        raise InputError(f"{label} has no usable rows.")
+
+    published = dict(companion.columns if companion else layout.columns)
+    vectors = [name for name in names if name.endswith(":float_seq")]
+    if companion and len(vectors) == 1:
+        published["embedding"] = vectors[0]
+    places, stated = assign_roles(label, names, work.options.columns, published, strict=companion is None)
+    columns = {role: names[place] for role, place in places.items()}
+    unused = [
+        name or f"number {place + 1}" for place, name in enumerate(names) if place not in places.values()
+    ]
+    report = FileReport(label, columns, unused)
+    work.report.files.append(report)
+    table = Table(work.new_name("file"), {}, stated, layout, sources[0].has_header_line, report)
     if not places:
-        return Table(view, {}, report)
+        return table
 
-    # Columns go by position from here on, which keeps their names out of the SQL.
-    if header:
-        source = _load_text(db, f"{view}_text", pattern, header, report)
-    source += f" AS file({', '.join(f'c{i}' for i in range(len(names)))})"
-    lists = [i for role, i in places.items() if types[i].endswith("[]") and role not in _NOT_PER_EVENT]
-    if lists and count(db, f"{source} WHERE " + " OR ".join(f"len(c{i}) != len(c{lists[0]})" for i in lists)):
-        raise InputError(f"{path.name}: a row holds lists of different lengths, so they can't be paired.")
-    cells = []
-    for role, i in places.items():
-        cell = f"unnest(c{i})" if i in lists else f"c{i}"
-        if types[i].removesuffix("[]" if i in lists else "") == "VARCHAR":
-            cell = f"nullif(trim({cell}), '')"
-        cells.append(f'{cell} AS "{role}"')
-    db.execute(f"CREATE VIEW {view} AS SELECT {', '.join(cells)} FROM {source}")
-
-    rows, *filled = one(db, f"SELECT count(*), count(COLUMNS(*)) FROM {view}")
+    _load(work, table, sources)
+    rows, *filled = one(work.db, f"SELECT count(*), count(COLUMNS(*)) FROM {table.view}")
     report.read += rows
-    if strict and not rows:
-        raise InputError(f"{path.name} has no usable rows.{report.reasons()}")
-    held = zip(places, db.table(view).types, filled, strict=True)
-    return Table(view, {role: str(kind) for role, kind, values in held if values or not rows}, report)
+    if companion is None and not rows:
+        raise InputError(f"{label} has no usable rows.{report.reasons()}")
+    types = map(str, work.db.table(table.view).types)
+    table.types = dict(zip(places, types, strict=True))
+    if rows:
+        table.empty = {role: columns[role] for role, values in zip(places, filled, strict=True) if not values}
+        table.ignore(*table.empty)
+    return table
 
 
-def _load_text(db: Database, name: str, pattern: str, header: Header, report: FileReport) -> str:
-    """Load every cell as text, and account for the lines that don't split into the header's columns."""
-    columns = ", ".join(f"c{i}: 'VARCHAR'" for i in range(len(header.names)))
-    quote = literal('"' if header.quoted else "")
-    # No null_padding: with line breaks in cells it needs the serial reader, which silently loses every
-    # line after an unclosed quote.
-    try:
-        db.execute(f"""
-            CREATE TABLE {name} AS FROM read_csv({pattern}, columns = {{{columns}}}, auto_detect = false,
-                header = false, skip = {header.skip}, delim = {literal(header.separator)}, quote = {quote},
-                escape = {quote}, hive_partitioning = false, store_rejects = true,
-                rejects_table = '{name}_rejects', rejects_scan = '{name}_scans')""")
-    except duckdb.InvalidInputException as error:
-        raise InputError(f"{report.name}: {str(error).splitlines()[0]} {_RESAVE}") from error
-    report.read += header.titles
-    report.drop("a line above the table", header.titles)
-    faults = f"SELECT error_type, count(DISTINCT line), min(line) FROM {name}_rejects GROUP BY 1 ORDER BY 3"
-    for fault, rows, line in db.execute(faults).fetchall():
-        if fault not in ("TOO MANY COLUMNS", "MISSING COLUMNS"):
-            # An open quote swallows the lines after it, so the rows lost couldn't be counted.
-            raise InputError(f"{report.name}, line {line}: {fault.lower()}. {_RESAVE}")
-        report.read += rows
-        report.drop(f"{fault.lower()}, first on line {line}", rows)
-    return name
+def _open_source(work: Workspace, path: Path, companion: Companion | None) -> Source:
+    with path.open("rb") as file:
+        is_parquet = file.read(4) == b"PAR1"
+    if is_parquet:
+        scan = f"read_parquet({path_literal(path)}, hive_partitioning = false)"
+        relation = work.db.sql(f"FROM {scan}")
+        places = ", ".join(f"c{place}" for place in range(len(relation.columns)))
+        return Source(
+            names=relation.columns,
+            types=[str(kind) for kind in relation.types],
+            relation=f"{scan} AS file({places})",
+            layout=layout_with_header(path, relation.columns),
+        )
+    published_encoding = companion.encoding if companion else None
+    text = copy_text(work, path, work.options.encoding or published_encoding or "utf-8")
+    if is_json(text):
+        return open_json(work, text)
+    return open_csv(work, text, companion.header if companion else ())
+
+
+def _load(work: Workspace, table: Table, sources: Sequence[Source]) -> None:
+    """Make the table's view, with the parts one after another."""
+    selections = []
+    for source in sources:
+        cells, lists = _role_cells(table, source)
+        scan = f"SELECT {', '.join(cells)} FROM {source.relation}"
+        if source.is_slow_to_scan:
+            stored = work.new_name("part")
+            (rows,) = one(work.db, f"CREATE TABLE {stored} AS {scan}")
+            source.account(work, rows, table.report)
+            scan = f"FROM {stored}"
+        if lists:
+            uneven = " OR ".join(f'len("{role}") != len("{lists[0]}")' for role in lists)
+            if count(work.db, f"({scan}) WHERE {uneven}"):
+                raise InputError(
+                    f"{table.report.name}: a row holds lists of different lengths, so they can't be paired."
+                )
+            unnested = ", ".join(f'unnest("{role}") AS "{role}"' for role in lists)
+            scan = f"SELECT * REPLACE ({unnested}) FROM ({scan})"
+        selections.append(scan)
+    work.db.execute(f"CREATE VIEW {table.view} AS {' UNION ALL '.join(selections)}")
+
+
+def _role_cells(table: Table, source: Source) -> tuple[list[str], list[str]]:
+    """Return SQL for each role's column, and the roles whose cells list one value for each play."""
+    cells = {role: _cell(source, role, name) for role, name in table.report.columns.items()}
+    is_sequential = any(kind.endswith("[]") for role, (_, kind) in cells.items() if role in ("track", "time"))
+    selected = []
+    lists = []
+    for role, (cell, kind) in cells.items():
+        if role == "embedding":
+            value = cell
+        elif not kind.endswith("[]"):
+            value = _cleaned(cell, kind, role)
+        elif role == "friend" or (is_sequential and role != "genre"):
+            element = _cleaned("element", kind.removesuffix("[]"), role)
+            value = cell if element == "element" else f"[{element} FOR element IN {cell}]"
+            lists.append(role)
+        else:  # The first of several artists or genres stands for them all.
+            value = _cleaned(f"({cell})[1]", kind.removesuffix("[]"), role)
+        selected.append(f'{value} AS "{role}"')
+    return selected, lists
+
+
+def _cell(source: Source, role: str, name: str) -> tuple[str, str]:
+    """Return SQL for a column, with RecBole's sequences split into lists, and its type."""
+    if name not in source.names:
+        return "NULL", "NULL"
+    place = source.names.index(name)
+    is_sequence = name.endswith((":token_seq", ":float_seq")) and source.types[place] == "VARCHAR"
+    if is_sequence and (role == "genre" or role not in NAME_ROLES):
+        return f"regexp_split_to_array(trim(c{place}), ',? +')", "VARCHAR[]"
+    return f"c{place}", source.types[place]
+
+
+def _cleaned(cell: str, kind: str, role: str) -> str:
+    if kind == "VARCHAR":
+        return clean_text(cell, role)
+    if kind in ("FLOAT", "DOUBLE"):
+        return f"nullif({cell}, 'nan')"
+    return cell

@@ -1,104 +1,138 @@
-"""A column of times, however it is spelled, as seconds."""
+"""When each row happened: which columns say so, and their values as seconds."""
 
 from __future__ import annotations
 
-from itertools import combinations
+from typing import NamedTuple
 
-from ...errors import InputError
-from ...events import DAY
-from .cells import number
-from .sql import Database, literal, one
-from .tables import Table
-
-PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-_YEAR_5000 = 1e11  # seconds: a larger number must be in a smaller unit
-_EXCEL_1970, _EXCEL_2070 = 25569, 62094  # as spreadsheets count days
-
-# A date is three numbers or words. Whatever follows it is the clock.
-_PARTS = (
-    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    r"(\d+|[a-z]+)(?:st|nd|rd|th)?[-/., ]+(\d+|[a-z]+)(?:st|nd|rd|th)?[-/., ]+(\d+)(?:t|,? +|$)(.*)"
+from simrec.data.importing.dates import DATE_PARTS, formatted_dates, written_clocks, written_dates
+from simrec.data.importing.numbers import number
+from simrec.data.importing.numeric_times import (
+    NUMERIC_FORMATS,
+    PER_SECOND,
+    YEAR_1973,
+    numeric_clocks,
+    numeric_times,
 )
-_NAMED = [f"{order} {year}" for order in ("%d %b", "%d %B", "%b %d", "%B %d") for year in ("%y", "%Y")]
-_ORDERS = {
-    "day first": ["%d %m %y", "%d %m %Y"],
-    "month first": ["%m %d %y", "%m %d %Y"],
-    "year first": ["%y %m %d"],
-}
-_CLOCKS = ["%I:%M:%S %p", "%I:%M %p", "%I:%M:%S%p", "%I:%M%p"]
+from simrec.data.importing.roles import TIME_ROLES
+from simrec.data.importing.sql import matches, one, scalar
+from simrec.data.importing.tables import Table
+from simrec.data.importing.workspace import Workspace
+from simrec.events import DAY, MINUTE
+
+_SAMPLE_ROWS = 2000
 
 
-def seconds(db: Database, table: Table, date_format: str | None, notes: list[str]) -> str:
-    """SQL for the table's times, null where one can't be read. Dates count from 1970, in UTC."""
-    role = "time" if "time" in table.types else "date"
-    cell = f'"{role}"'
+class Times(NamedTuple):
+    """The times of a table. Dates count from 1970 in UTC, and other numbers keep their own origin."""
+
+    seconds: str  # SQL, which is null where a row's time can't be read
+    roles: list[str]  # that it is made from, with the main one first
+
+
+class _Looks(NamedTuple):
+    """What most of the first values in a column look like."""
+
+    number: bool
+    date: bool  # written out, or a number large enough to count from 1970
+    clock: bool
+
+
+def read_times(work: Workspace, table: Table) -> Times | None:
+    """Return the table's times, if it has any, and list the columns of time that they don't use."""
+    times = _day_or_moment(work, table)
+    if times:
+        clock_roles = [role for role in table.among("clock", "time", "hour") if role not in times.roles]
+        if clock_roles and _is_whole_days(work, table, times):
+            times = _add_clock(work, table, times, clock_roles[0])
+    used = times.roles if times else []
+    table.ignore(*(role for role in TIME_ROLES if role not in used))
+    return times
+
+
+def _day_or_moment(work: Workspace, table: Table) -> Times | None:
+    """Return the times from the best column. A `time` without a date in it gives way to a column of dates."""
+    moments = table.among("time", "end_time")
+    if "end_time" in work.options.columns:
+        moments.reverse()
+    if moments and (_looks(work, table, moments[0]).date or _format_is_for(work, table, moments[0])):
+        return _from_column(work, table, moments[0])
+    if table.has("date"):
+        return _from_column(work, table, "date")
+    parts = table.among("year", "month", "day")
+    if len(parts) == 3:
+        numbers = ", ".join(f"try_cast({number(work, table, part)} AS INT)" for part in parts)
+        formats = ["%y %m %d", "%Y %m %d"]
+        return Times(f"epoch(try_strptime(concat_ws(' ', {numbers}), {formats}))", parts)
+    for role in table.among("day", "end_time", "clock"):
+        if _looks(work, table, role).date:
+            return _from_column(work, table, role)
+    return _from_column(work, table, moments[0]) if moments else None
+
+
+def _format_is_for(work: Workspace, table: Table, role: str) -> bool:
+    """Return whether the user's --date-format describes this column, and not a column of dates beside it."""
+    date_format = work.options.date_format
+    if date_format is None:
+        return False
+    if date_format in PER_SECOND:
+        return _looks(work, table, role).number
+    if date_format in NUMERIC_FORMATS:
+        return not table.has("date")
+    return _fits(work, table, formatted_dates(work, table, role, table.text(role), date_format))
+
+
+def _from_column(work: Workspace, table: Table, role: str) -> Times:
+    date_format = work.options.date_format
     if table.types[role].startswith(("TIMESTAMP", "DATE")):
-        return f"epoch({cell})"
-    text = f"{cell}::VARCHAR"
-    if role == "time" and "date" in table.types:
-        text = f"if(regexp_matches({text}, '^\\d\\d?:\\d\\d'), \"date\"::VARCHAR || ' ' || {text}, {text})"
-    if date_format == "excel":
-        return f"round(({number(db, table, role)} - {_EXCEL_1970}) * {DAY})"
-    if date_format and date_format not in PER_SECOND:
-        return f"epoch(try_strptime({text}, {literal(date_format)}))"
-
-    value = number(db, table, role)
-    numbers, cells, low, high = one(
-        db, f"SELECT count({value}), count({cell}), min({value}), max({value}) FROM {table.view}"
-    )
-    if not date_format and 2 * numbers < cells:
-        return _dates(db, table, role, text)
-    for first, last, compact in ((19e6, 21e6, "%Y%m%d"), (19e12, 21e12, "%Y%m%d%H%M%S")):
-        if not date_format and first < low <= high < last:
-            dates = f"epoch(try_strptime({value}::BIGINT::VARCHAR, '{compact}'))"
-            if one(db, f"SELECT count({dates}) FROM {table.view}")[0] == numbers:
-                notes.append(f"{table.describe(role)}: read as dates, {compact}.")
-                return dates
-    if not date_format and _EXCEL_1970 < low <= high < _EXCEL_2070:
-        raise InputError(
-            f"{table.describe(role)}: '{low:g}' is ambiguous, seconds or a spreadsheet's count of days. "
-            "Say which with --date-format s or --date-format excel."
-        )
-    if not date_format and high >= _YEAR_5000:
-        # The median, so that one wild value can't rescale the rest.
-        (high,) = one(db, f"SELECT approx_quantile({value}, 0.5) FROM {table.view}")
-    unit = date_format or next((unit for unit, n in PER_SECOND.items() if high < _YEAR_5000 * n), "ns")
-    if unit != "s":
-        notes.append(f"{table.describe(role)}: read as {unit}.")
-    return f"{value} / {PER_SECOND[unit]}"
+        return Times(f'epoch("{role}")', [role])
+    if date_format and date_format not in NUMERIC_FORMATS:
+        for clock in table.among("clock", "time"):
+            both = f"{table.text(role)} || ' ' || {table.text(clock)}"
+            seconds = formatted_dates(work, table, role, both, date_format)
+            if clock != role and _fits(work, table, seconds):
+                return Times(seconds, [role, clock])
+        return Times(formatted_dates(work, table, role, table.text(role), date_format), [role])
+    if date_format or _looks(work, table, role).number:
+        return Times(numeric_times(work, table, role, date_format), [role])
+    return Times(written_dates(work, table, role), [role])
 
 
-def _dates(db: Database, table: Table, role: str, text: str) -> str:
-    """Use the one order of day, month and year that fits the whole column."""
-    iso = f"regexp_matches({text}, '^\\d{{4}}-\\d\\d-\\d\\d([T ][\\d:.]+(Z|[+-][\\d:]+)?)?$')"
-    day, clock = (f"regexp_replace({text}, '{_PARTS}', '{part}')" for part in (r"\1 \2 \3", r"\4"))
+def _add_clock(work: Workspace, table: Table, days: Times, role: str) -> Times:
+    looks = _looks(work, table, role)
+    roles = [*days.roles, role]
+    if looks.date:
+        return _from_column(work, table, role)
+    if looks.number:
+        clock = numeric_clocks(work, table, role)
+    elif looks.clock:
+        clock = written_clocks(work, table, role)
+    else:
+        return days
+    if role == "hour":
+        for part, seconds in (("minute", MINUTE), ("second", 1)):
+            if table.has(part):
+                clock += f" + {number(work, table, part)} * {seconds}"
+                roles.append(part)
+    return Times(f"{days.seconds} + {clock}", roles)
 
-    def midnight(day: str, order: str) -> str:
-        formats = [*_ORDERS[order], *_NAMED]
-        chosen = f"if(regexp_matches({day}, '^\\d{{4}} '), try_strptime({day}, '%Y %m %d'), "
-        return f"epoch({chosen}try_strptime({day}, {formats})))"
 
-    readings = ", ".join(midnight("day", order) for order in _ORDERS)
-    spelled = f"SELECT {day} AS day, min({text}) AS example FROM {table.view} WHERE NOT {iso} GROUP BY 1"
-    rows = db.execute(f"SELECT example, {readings} FROM ({spelled}) ORDER BY 1").fetchall()
-    days = {row[0]: dict(zip(_ORDERS, row[1:], strict=True)) for row in rows if set(row[1:]) != {None}}
-    misfits = {order: [example for example in days if days[example][order] is None] for order in _ORDERS}
-    fits = [order for order in _ORDERS if not misfits[order]]
-    advice = "Say how to read it with --date-format, such as '%d/%m/%Y %H:%M:%S' or '%m/%d/%Y'."
-    if not fits:
-        raise InputError(
-            f"{table.describe(role)} mixes date orders: '{misfits['month first'][0]}' can't be month first "
-            f"and '{misfits['day first'][0]}' can't be day first. {advice}"
-        )
-    for a, b in combinations(fits, 2):
-        for example, reading in days.items():
-            if reading[a] != reading[b]:
-                raise InputError(
-                    f"{table.describe(role)}: the date '{example}' is ambiguous, {a} or {b}. {advice}"
-                )
+def _is_whole_days(work: Workspace, table: Table, times: Times) -> bool:
+    return not scalar(work.db, f"SELECT true FROM {table.view} WHERE ({times.seconds}) % {DAY} != 0")
 
-    zoned = f"regexp_replace({clock}, ' ([+-]\\d)', '\\1')"  # the cast takes no space before an offset
-    since_midnight = f"""coalesce(epoch(try_strptime('1970 ' || {clock}, {[f"%Y {c}" for c in _CLOCKS]})),
-        epoch(try_cast(trim('1970-01-01 ' || {zoned}) AS TIMESTAMPTZ)))"""
-    other = f"{midnight(day, fits[0])} + {since_midnight}"
-    return f"if({iso}, epoch(try_cast({text} AS TIMESTAMPTZ)), {other})"
+
+def _fits(work: Workspace, table: Table, seconds: str) -> bool:
+    sample = f"(FROM {table.view} LIMIT {_SAMPLE_ROWS})"
+    return bool(scalar(work.db, f"SELECT count({seconds}) FROM {sample}"))
+
+
+def _looks(work: Workspace, table: Table, role: str) -> _Looks:
+    if table.types[role].startswith(("TIMESTAMP", "DATE")):
+        return _Looks(number=False, date=True, clock=False)
+    text = table.text(role)
+    sample = f"SELECT {text} AS text FROM {table.view} WHERE {text} IS NOT NULL LIMIT {_SAMPLE_ROWS}"
+    is_number = matches("text", r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?|\d{1,3}([ ,.']\d{3})+([.,]\d+)?")
+    is_large = f"coalesce(try_cast(text AS DOUBLE), 0) >= {YEAR_1973}"
+    is_date = f"(regexp_matches(text, '{DATE_PARTS}') OR {is_large})"
+    is_clock = r"regexp_matches(text, '^\d\d?:\d\d')"
+    shares = ", ".join(f"avg({test}::INT) >= 0.5" for test in (is_number, is_date, is_clock))
+    return _Looks(*one(work.db, f"SELECT {shares} FROM ({sample})"))

@@ -1,0 +1,125 @@
+"""Dates and clock times that are written as text."""
+
+from __future__ import annotations
+
+from itertools import combinations
+
+from simrec.data.importing.report import shown
+from simrec.data.importing.sql import literal, matches, scalar
+from simrec.data.importing.tables import Table
+from simrec.data.importing.workspace import Workspace
+from simrec.errors import InputError
+
+_ISO = r"\d{4}-\d\d-\d\d([T ][\d:.]+(Z|[+-][\d:]+)?)?"
+# A date is three numbers or words. Whatever follows it is the clock.
+DATE_PARTS = (
+    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    r"(\d+|[a-z]+)(?:st|nd|rd|th)?[-/., ]+(\d+|[a-z]+)(?:st|nd|rd|th)?[-/., ]+(\d+)(?:t|,? +|$)(.*)"
+)
+_NAMED_MONTHS = [f"{order} {year}" for order in ("%d %b", "%d %B", "%b %d", "%B %d") for year in ("%y", "%Y")]
+_ORDERS = {
+    "day first": ["%d %m %y", "%d %m %Y"],
+    "month first": ["%m %d %y", "%m %d %Y"],
+    "year first": ["%y %m %d"],
+}
+_TWELVE_HOUR_CLOCKS = ["%Y %I:%M:%S %p", "%Y %I:%M:%S.%f %p", "%Y %I:%M %p"]
+_ZONE_AFTER_CLOCK = r"(?i):\d\d(?:\.\d+)?(?: ?[ap]\.?m\b\.?)? ?\(?([a-z]*)(?:$|[ )])"
+_PLAIN_ZONES = ("", "Z", "UT", "UTC", "GMT")
+_FORMAT_ADVICE = "Say how to read it with --date-format, such as '%d/%m/%Y %H:%M:%S' or '%m/%d/%Y'."
+
+
+def written_dates(work: Workspace, table: Table, role: str) -> str:
+    """Return SQL for seconds since 1970, by the one order of day, month and year that fits the column."""
+    text = table.text(role)
+    is_iso = matches(text, _ISO)
+    from_iso = f"epoch(try_cast({text} AS TIMESTAMPTZ))"
+    others = f"{table.view} WHERE NOT {is_iso}"
+    if scalar(work.db, f"SELECT {text} FROM {others}") is None:
+        return from_iso
+    _check_zones(work, table, role, others)
+    day = f"regexp_replace({text}, '{DATE_PARTS}', '\\1 \\2 \\3')"
+    clock = f"regexp_replace({text}, '{DATE_PARTS}', '\\4')"
+    order = _date_order(work, table, role, f"SELECT {day} AS day, min({text}) AS example FROM {others}")
+    return f"if({is_iso}, {from_iso}, {_midnight(day, order)} + {_since_midnight(work, clock)})"
+
+
+def written_clocks(work: Workspace, table: Table, role: str) -> str:
+    """Return SQL for the seconds since midnight in a column of clock times such as `14:05` or `2:05 PM`."""
+    _check_zones(work, table, role, table.view)
+    return _since_midnight(work, table.text(role))
+
+
+def formatted_dates(work: Workspace, table: Table, role: str, text: str, date_format: str) -> str:
+    """Return SQL for seconds since 1970, by a strptime format."""
+    if "%Z" in date_format:
+        _check_zones(work, table, role, table.view, text)
+    readings = [f"epoch(try_strptime({text}, {literal(date_format)}))"]
+    if "%Z" in date_format and work.options.zones:
+        with_offset = literal(date_format.replace("%Z", "%z"))
+        readings.insert(0, f"epoch(try_strptime({_with_offsets(work, text)}, {with_offset}))")
+    return f"coalesce({', '.join(readings)})"
+
+
+def _check_zones(work: Workspace, table: Table, role: str, rows: str, text: str = "") -> None:
+    """Stop at a zone's abbreviation that the user has not defined: BST is both Britain and Bangladesh."""
+    text = text or table.text(role)
+    zone = f"upper(regexp_extract({text}, {literal(_ZONE_AFTER_CLOCK)}, 1))"
+    found = work.db.execute(f"SELECT {zone}, min({text}) FROM {rows} GROUP BY 1 ORDER BY 1").fetchall()
+    defined = {*_PLAIN_ZONES, *(name.upper() for name in work.options.zones)}
+    for name, example in found:
+        if name is not None and name not in defined:
+            raise InputError(
+                f"{table.describe(role)}: in {shown(example)} the zone abbreviation {name} is ambiguous, "
+                f"since zones share abbreviations. Give its offset from UTC, as in --zone {name}=+01:00."
+            )
+
+
+def _with_offsets(work: Workspace, text: str) -> str:
+    for name, offset in work.options.zones.items():
+        text = f"regexp_replace({text}, '(?i)(\\d| )\\(?{name}\\b\\)?', '\\1{offset}')"
+    return text
+
+
+def _since_midnight(work: Workspace, clock: str) -> str:
+    """Return SQL for the seconds from midnight in UTC to a clock time, which may have a zone."""
+    clock = f"regexp_replace({_with_offsets(work, clock)}, '(?i)^at | ?(UTC|GMT)\\b', '', 'g')"
+    half_day = f"regexp_replace({clock}, '(?i) ?([ap])\\.?m\\b\\.?', ' \\1m')"
+    is_half_day = f"regexp_matches({clock}, '(?i)[\\d ][ap]\\.?m\\b')"
+    formats = [*_TWELVE_HOUR_CLOCKS, *(f"{form} %z" for form in _TWELVE_HOUR_CLOCKS)]
+    # The cast needs seconds before an offset, and no space.
+    with_seconds = f"regexp_replace({clock}, '^(\\d+:\\d+)($|[^:\\d])', '\\1:00\\2')"
+    full_day = f"regexp_replace({with_seconds}, ' ([+-]\\d)', '\\1')"
+    full_day = f"regexp_replace({full_day}, '([+-])(\\d)($|:)', '\\10\\2\\3')"
+    return f"""if({is_half_day}, epoch(try_strptime('1970 ' || {half_day}, {formats})),
+        epoch(try_cast(trim('1970-01-01 ' || {full_day}) AS TIMESTAMPTZ)))"""
+
+
+def _midnight(day: str, order: str) -> str:
+    formats = [*_ORDERS[order], *_NAMED_MONTHS]
+    year_first = f"try_strptime({day}, ['%Y %m %d', '%Y %b %d', '%Y %B %d'])"
+    return f"epoch(if(regexp_matches({day}, '^\\d{{4}} '), {year_first}, try_strptime({day}, {formats})))"
+
+
+def _date_order(work: Workspace, table: Table, role: str, days_query: str) -> str:
+    """Return the order that fits every date, and stop if none does or if two that fit disagree."""
+    readings = ", ".join(_midnight("day", order) for order in _ORDERS)
+    rows = work.db.execute(f"SELECT example, {readings} FROM ({days_query} GROUP BY 1) ORDER BY 1").fetchall()
+    days = {}
+    for example, *midnights in rows:
+        if any(midnight is not None for midnight in midnights):
+            days[example] = dict(zip(_ORDERS, midnights, strict=True))
+    misfits = {order: [example for example in days if days[example][order] is None] for order in _ORDERS}
+    fits = [order for order in _ORDERS if not misfits[order]]
+    if not fits:
+        raise InputError(
+            f"{table.describe(role)} mixes date orders: {shown(misfits['month first'][0])} can't be month "
+            f"first and {shown(misfits['day first'][0])} can't be day first. {_FORMAT_ADVICE}"
+        )
+    for first, second in combinations(fits, 2):
+        for example, midnight in days.items():
+            if midnight[first] != midnight[second]:
+                raise InputError(
+                    f"{table.describe(role)}: the date {shown(example)} is ambiguous, {first} or {second}. "
+                    + _FORMAT_ADVICE
+                )
+    return fits[0]
