@@ -51,24 +51,28 @@ def side_path(events: Path, name: str) -> Path:
     return events.with_name(f"{events.name.removesuffix('.parquet')}.{name}.parquet")
 
 
-def read_imported(path: str | Path) -> ImportedLog:
-    """Read what `simrec import` wrote."""
+def read_imported(path: str | Path, *, last_events: int | None = None) -> ImportedLog:
+    """Read what `simrec import` wrote. With `last_events`, only that many of the latest events are read."""
     path = Path(path)
-    events = _read(path, schema())
-    sides = {name: side_path(path, name) for name in SIDE_TABLES}
-    found = {name: _read(side, SIDE_TABLES[name]) for name, side in sides.items() if side.exists()}
-    return ImportedLog(events, **found)
+    events = _read(path, schema(), last_events)
+    side_tables = {}
+    for name, columns in SIDE_TABLES.items():
+        side = side_path(path, name)
+        if side.exists():
+            side_tables[name] = _read(side, columns)
+    return ImportedLog(events, **side_tables)
 
 
-def _read(path: Path, expected: pa.Schema) -> pa.Table:
+def _read(path: Path, expected: pa.Schema, last_rows: int | None = None) -> pa.Table:
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     foreign = f"{path} is not an imported log. Make one with `simrec import LOG --out EVENTS.parquet`."
     try:
         stored = pq.read_schema(path)
-        version = int((stored.metadata or {}).get(FORMAT_KEY, 0))
+        metadata = stored.metadata or {}
+        version = int(metadata.get(FORMAT_KEY, 0))
         if 0 < version <= FORMAT and stored.equals(expected):
-            return pq.read_table(path)
+            return pq.read_table(path) if last_rows is None else _read_last(path, last_rows)
     except (ValueError, OSError) as error:
         raise InputError(f"{foreign} ({error})") from error
     if version > FORMAT:
@@ -76,3 +80,15 @@ def _read(path: Path, expected: pa.Schema) -> pa.Table:
             f"{path} has format {version}, and this simrec reads up to {FORMAT}. Upgrade simrec."
         )
     raise InputError(foreign)
+
+
+def _read_last(path: Path, rows: int) -> pa.Table:
+    """Return the last rows of a file, reading only the row groups that hold them."""
+    with pq.ParquetFile(path) as file:
+        first_group = file.num_row_groups
+        held = 0
+        while first_group > 0 and held < rows:
+            first_group -= 1
+            held += file.metadata.row_group(first_group).num_rows
+        table = file.read_row_groups(range(first_group, file.num_row_groups))
+    return table.slice(max(held - rows, 0))

@@ -311,3 +311,11 @@ def test_a_log_of_one_listener_needs_saying_if_a_column_could_be_the_listener(im
 def test_a_bad_option_is_named(import_text, options, message):
     with pytest.raises(InputError, match=message):
         import_text(LOG, **options)
+
+
+@pytest.mark.parametrize("last", [1, 3, 9])
+def test_only_the_last_events_can_be_read(import_text, tmp_path, last):
+    import_text(LOG)
+    path = tmp_path / "out.parquet"
+    pq.write_table(pq.read_table(path), path, row_group_size=2)
+    assert read_imported(path, last_events=last).events["time"].to_pylist() == EVENTS["time"][-last:]
