@@ -13,8 +13,8 @@ from simrec.storage.files import events_folder, whole_file
 
 FORMAT = 1
 TABLES = ("summary", "daily", "groups", "curves", "contrasts", "draws", "map", "diary")
-_TEXT = {"arm", "metric", "verdict", "group", "curve", "contrast", "parameter"}
-_WHOLE = {"seed", "seeds", "day", "x", "genre", "fame", "plays", "listener", "track"}
+_TEXT = {"arm", "metric", "verdict", "group", "curve", "contrast", "parameter", "note"}
+_WHOLE = {"seed", "seeds", "paired_seeds", "day", "x", "genre", "fame", "plays", "listener", "track"}
 _FLAGS = {"like", "attentive"}  # all other columns hold floats, or a swept setting's values
 _FORMULA = r"^(?=[=+\-@'])"  # a spreadsheet would run a cell that starts so; an apostrophe keeps it text
 

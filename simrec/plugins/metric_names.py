@@ -1,5 +1,6 @@
-"""The name, unit and meaning of every metric, in the order that tables and reports use."""
+"""The name, unit, range and meaning of every metric, in the order that tables and reports use."""
 
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -7,6 +8,8 @@ from typing import NamedTuple
 
 
 class Metric(NamedTuple):
+    """How a metric is shown and summed up."""
+
     label: str
     unit: str
     meaning: str
@@ -23,7 +26,36 @@ class Curve(NamedTuple):
     meaning: str
 
 
+class ValueRange(NamedTuple):
+    """The least and the most that a quantity can be."""
+
+    low: float = -math.inf
+    high: float = math.inf
+
+
 PER_LISTENER = "per listener per day"
+
+UNBOUNDED = ValueRange()
+NOT_NEGATIVE = ValueRange(0, math.inf)
+ZERO_TO_ONE = ValueRange(0, 1)
+CORRELATION = ValueRange(-1, 1)
+
+# These units say what the range is, whoever uses them.
+RANGES_BY_UNIT = {"share": ZERO_TO_ONE, "0 to 1": ZERO_TO_ONE}
+# These do so only for simrec's metrics: a user's metric in minutes may be a change, and so negative.
+BUILT_IN_RANGES_BY_UNIT = RANGES_BY_UNIT | {
+    "Jaccard index": ZERO_TO_ONE,
+    "cosine": CORRELATION,
+    "cosine distance": ValueRange(0, 2),
+    "degrees": ValueRange(0, 180),
+    "bytes": NOT_NEGATIVE,
+    "count": NOT_NEGATIVE,
+    "listeners": NOT_NEGATIVE,
+    "minutes": NOT_NEGATIVE,
+    f"minutes {PER_LISTENER}": NOT_NEGATIVE,
+    "plays per day": NOT_NEGATIVE,
+    "ratio": NOT_NEGATIVE,
+}
 
 # fmt: off
 METRICS = {
@@ -175,5 +207,11 @@ def defined(custom: Mapping[str, Metric]) -> Iterator[None]:
 
 
 def describe(name: str) -> Metric:
-    """A metric's definition. An agent may report diagnostics of its own, which have only a name."""
+    """Return a metric's definition. An agent's own diagnostics have only a name."""
     return known_metrics().get(name) or Metric(name, "", "Reported by the agent.")
+
+
+def value_range(name: str) -> ValueRange:
+    """Return the range in which a metric's values, and so its intervals, must lie."""
+    ranges = BUILT_IN_RANGES_BY_UNIT if name in METRICS else RANGES_BY_UNIT
+    return ranges.get(describe(name).unit, UNBOUNDED)

@@ -62,6 +62,12 @@ def agent_names() -> list[str]:
     return sorted({*installed_agents().names, *_PLUGIN_AGENTS.get({})})
 
 
+def has_plugins() -> bool:
+    """Say whether any agent or component besides simrec's own can be named."""
+    installed = any(not entry.module.startswith("simrec_agents.") for entry in installed_agents())
+    return installed or bool(_PLUGIN_AGENTS.get({}) or _PLUGIN_COMPONENTS.get({}))
+
+
 def find_agent(name: str) -> type[Agent]:
     """Return the agent of an active plugin, or the one installed under the `simrec.agents` entry point."""
     names = agent_names()

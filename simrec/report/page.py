@@ -2,43 +2,102 @@
 
 import base64
 import hashlib
+import math
 import re
 from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 import numpy as np
+from matplotlib.figure import Figure
 
 from simrec.analysis.study import Study
 from simrec.errors import InputError
 from simrec.metrics.close_ups import FAMES, GENRES
 from simrec.plugins.metric_names import GROUPS, describe
-from simrec.report import across, answer, figures, kinds, style
-from simrec.report.results import Results, each_point, own_metrics, unit
+from simrec.report import answer, standard_figures, style, sweep_figures
+from simrec.report.notices import notices, why_unmeasured
+from simrec.report.results import Results, each_point, measured_names, own_metrics
+from simrec.report.scenario_figures import draw_figure
 from simrec.scenario.reading import read_figure
 from simrec.storage.files import whole_file
 from simrec.storage.yaml_file import dump_yaml
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 POINTS_DRAWN = 4  # of a sweep get the figures that the scenario asks for
 MAP_STEPS = 60  # of the slider; a longer study has several days to a step
+LONGEST_FILE_NAME = 100
+
+Embedded = dict[str, str]  # a figure's name, caption and SVG in base 64
 
 
-def embed(plot: style.Plot, folder: Path) -> dict[str, str]:
+def plot(study: Study, kind: str, metric: str, point: int = 0, **more: Any) -> Figure:
+    """Draw one figure of a study, as a scenario's `figures` would ask for it. In a notebook it shows itself.
+
+    `metric` may also be the name of an agent's diagnostic. `point` counts a sweep's combinations.
+    """
+    with own_metrics(study), style.house_style():
+        figure = read_figure({"kind": kind, "metric": metric, **more}).model_dump()
+        points = each_point(study)
+        if not 0 <= point < len(points):
+            raise InputError(f"This study's points are 0 to {len(points) - 1}, not {point}.")
+        plots = sweep_figures.sweep(points, metric) if kind == "sweep" else draw_figure(points[point], figure)
+        drawn = next(plots, None)
+        if drawn is None:
+            raise InputError(_why_no_figure(study, figure))
+        return style.figure_of(drawn.axes)
+
+
+def _why_no_figure(study: Study, figure: dict[str, Any]) -> str:
+    measured = measured_names(study)
+    lacking = [name for name in (figure["metric"], *figure["against"]) if name not in measured]
+    name = lacking[0] if lacking else figure["metric"]
+    needs_groups = figure["kind"] == "groups" and "groups" in study.info.get("left_out", {})
+    if needs_groups and not lacking:
+        return f"This study has no groups of listeners. {why_unmeasured(study, 'groups')}"
+    return (
+        f"This study has no values of {name} for the figure '{figure['kind']}'. {why_unmeasured(study, name)}"
+    )
+
+
+def write_report(study: Study) -> None:
+    """Write a study's `report.html`, and each of its figures under `figures/`."""
+    script = resources.files("simrec.report").joinpath("map.js").read_text(encoding="utf-8")
+    script_hash = hashlib.sha256(script.encode()).digest()
+    with own_metrics(study):
+        points = each_point(study)
+        first = points[0]
+        with style.house_style():
+            figures = _draw_sections(points)
+        render(
+            "page.jinja",
+            study.report_path,
+            points=points,
+            results=first,
+            scenario=first.scenario,
+            settings=dump_yaml(first.scenario),
+            notices=notices(first),
+            figures=figures,
+            map=_catalogue_map(first),
+            script=script,
+            script_hash=base64.b64encode(script_hash).decode(),
+            looks=style.arm_looks(first.arms),
+            groups=GROUPS,
+            answer=answer,
+            describe=describe,
+        )
+
+
+def embed(plot: style.Plot, folder: Path) -> Embedded:
     """Save a figure into `figures/` as PNG and SVG, and return what a page needs to show it."""
-    stem = folder / "figures" / re.sub(r"\W", "_", plot.name)[:100]
-    return {
-        "name": plot.name,
-        "caption": plot.caption,
-        "svg": base64.b64encode(style.save(plot.axes, stem)).decode(),
-    }
+    file_name = re.sub(r"\W", "_", plot.name)[:LONGEST_FILE_NAME]
+    svg = style.save(plot.axes, folder / "figures" / file_name)
+    return {"name": plot.name, "caption": plot.caption, "svg": base64.b64encode(svg).decode()}
 
 
 def render(template: str, path: Path, **values: Any) -> None:
+    """Fill one of this package's templates with `values`, which are escaped, and write it to `path`."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("simrec.report", ""),
         autoescape=True,
@@ -46,83 +105,62 @@ def render(template: str, path: Path, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    page = templates.get_template(template).render(**values)
     with whole_file(path) as draft:
-        draft.write_text(templates.get_template(template).render(**values), encoding="utf-8")
+        draft.write_text(page, encoding="utf-8")
 
 
-def plot(study: Study, kind: str, metric: str, point: int = 0, **more: Any) -> "Figure":
-    """One figure of a study, as a scenario's `figures` would ask for it. In a notebook it shows itself."""
-    with own_metrics(study), style.house_style():
-        figure = read_figure({"kind": kind, "metric": metric, **more}).model_dump()
-        if not 0 <= point < len(points := each_point(study)):
-            raise InputError(f"This study's points are 0 to {len(points) - 1}, not {point}.")
-        for drawn in across.sweep(points, metric) if kind == "sweep" else kinds.asked(points[point], figure):
-            return style.figure_of(drawn.axes)
-    raise InputError(
-        f"This study has no values of {metric} for the figure '{kind}'. More days or arms may give some."
-    )
+def _draw_sections(points: list[Results]) -> dict[str, list[Embedded]]:
+    """Draw each section's figures. One that the scenario asked for is not shown again further down."""
+    first = points[0]
+    shown: set[str] = set()
 
+    def embed_new(plots: Iterable[style.Plot], at: Results | None = None) -> list[Embedded]:
+        embedded = []
+        for drawn in plots:
+            if at and at.swept:
+                drawn = _marked_with_point(drawn, at)
+            if drawn.name not in shown:
+                shown.add(drawn.name)
+                embedded.append(embed(drawn, first.study.folder))
+        return embedded
 
-def write_report(study: Study) -> None:
-    with own_metrics(study):
-        points = each_point(study)
-        script = resources.files("simrec.report").joinpath("map.js").read_text(encoding="utf-8")
-        with style.house_style():
-            drawn = _draw(points)
-        render(
-            "page.jinja",
-            study.report_path,
-            points=points,
-            results=points[0],
-            scenario=points[0].scenario,
-            settings=dump_yaml(points[0].scenario),
-            figures=drawn,
-            map=_map(points[0]),
-            script=script,
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-            looks=style.looks(points[0].arms),
-            groups=GROUPS,
-            answer=answer,
-            describe=describe,
-            unit=unit,
-        )
-
-
-def _draw(points: list[Results]) -> dict[str, list[dict[str, str]]]:
-    """Each section's figures. One that the scenario asked for is not shown again further down."""
-    first, shown = points[0], set[str]()
-
-    def section(plots: Iterable[style.Plot], results: Results | None = None) -> list[dict[str, str]]:
-        found = []
-        for it in plots:
-            if results and results.setting:
-                it.axes.set_title(style.wrapped(results.setting), loc="left", fontsize=10, color=style.GREY)
-                it = it._replace(name=f"{it.name}_point_{results.point}")
-            if it.name not in shown:
-                shown.add(it.name)
-                found.append(embed(it, first.study.folder))
-        return found
-
-    drawn = {"asked": section(across.robustness(first), first)}
-    for figure in [{"kind": "sweep", "metric": first.primary}, *first.scenario["figures"]]:
+    asked = embed_new(sweep_figures.robustness(first), at=first)
+    asked += embed_new(sweep_figures.sweep(points, first.primary))
+    for figure in first.scenario["figures"]:
         if figure["kind"] == "sweep":
-            drawn["asked"] += section(across.sweep(points, figure["metric"]))
-        for results in points[:POINTS_DRAWN] if figure["kind"] != "sweep" else ():
-            drawn["asked"] += section(kinds.asked(results, figure), results)
-    return drawn | {draw.__name__: section(draw(first), first) for draw in figures.ALL}
+            asked += embed_new(sweep_figures.sweep(points, figure["metric"]))
+            continue
+        for results in points[:POINTS_DRAWN]:
+            asked += embed_new(draw_figure(results, figure), at=results)
+    sections = {"asked": asked}
+    for draw in standard_figures.ALL:
+        sections[draw.__name__] = embed_new(draw(first), at=first)
+    return sections
 
 
-def _map(results: Results) -> dict[str, Any]:
-    """For each arm, recommended plays [steps, fames, genres]."""
+def _marked_with_point(drawn: style.Plot, results: Results) -> style.Plot:
+    subtitle = style.wrap_title(results.swept_label)
+    drawn.axes.set_title(subtitle, loc="left", fontsize=10, color=style.GREY)
+    return drawn._replace(name=f"{drawn.name}_point_{results.point}")
+
+
+def _catalogue_map(results: Results) -> dict[str, Any]:
+    """Return what `map.js` draws, which for each arm is its recommended plays [steps, fames, genres]."""
     table = results.study.map
-    if not len(table):
+    if table.empty:
         return {}
     days = int(table["day"].max()) + 1
-    stride, genres = -(-days // MAP_STEPS), min(int(table["genre"].max()) + 1, GENRES)
+    stride = math.ceil(days / MAP_STEPS)
+    steps = math.ceil(days / stride)
+    genres = min(int(table["genre"].max()) + 1, GENRES)
     arms = []
-    for arm, look in style.looks(results.arms).items():
-        if len(rows := table[table["arm"] == arm]):
-            plays = np.zeros((-(-days // stride), FAMES + 1, genres), int)
-            np.add.at(plays, (rows["day"] // stride, rows["fame"], rows["genre"]), rows["plays"])
-            arms.append({"name": arm, "colour": look.color, "plays": plays.tolist()})
+    for arm, look in style.arm_looks(results.arms).items():
+        rows = table[table["arm"] == arm]
+        if rows.empty:
+            continue
+        plays = np.zeros((steps, FAMES + 1, genres), int)
+        cells = (rows["day"] // stride, rows["fame"], rows["genre"])
+        np.add.at(plays, cells, rows["plays"])
+        arms.append({"name": arm, "colour": look.color, "plays": plays.tolist()})
     return {"stride": stride, "days": days, "arms": arms}

@@ -1,143 +1,207 @@
-"""A study as the page and the terminal both read it, with its numbers written for people."""
+"""A study as the page, the figures and the terminal all read it."""
 
-import math
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from simrec.analysis.statistics import by_seed, interval
+from simrec.analysis.intervals import Paired, interval, is_tied, paired_interval
+from simrec.analysis.statistics import TIED_DIFFERENCE, by_seed, pair_by_seed, shared_seeds
 from simrec.analysis.study import Study
-from simrec.plugins.metric_names import Metric, defined, describe
+from simrec.analysis.verdicts import margin
+from simrec.plugins.metric_names import GROUPS, Metric, defined, describe, value_range
+from simrec.report.estimates import Estimate
 
 # What the first tables and figures show after the primary metric.
 MAIN = ("true_utility", "listening_minutes", "skip_rate", "coverage", "fresh_share", "like_rate", "gini")
-
-
-def scale(metric: str) -> int:
-    """Shares are stored as fractions and shown as percentages."""
-    return 100 if describe(metric).unit == "share" else 1
-
-
-def unit(metric: str, difference: bool = False) -> str:
-    if scale(metric) == 1:
-        return describe(metric).unit
-    return "percentage points" if difference else "%"
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A mean, or a paired difference, and its 95% interval. What is unknown is NaN."""
-
-    metric: str
-    mean: float
-    low: float = math.nan
-    high: float = math.nan
-    is_difference: bool = False
-
-    def __bool__(self) -> bool:
-        return math.isfinite(self.mean)
-
-    def __str__(self) -> str:
-        suffix = " points" if self.is_difference else "%"
-        return self._digits(self.mean) + suffix * (scale(self.metric) == 100) if self else ""
-
-    @property
-    def interval(self) -> str:
-        return f"{self._digits(self.low)} to {self._digits(self.high)}" if math.isfinite(self.low) else ""
-
-    @property
-    def excludes_zero(self) -> bool:
-        return self.low > 0 or self.high < 0
-
-    def _digits(self, value: float) -> str:
-        """All three numbers get the decimals that show three digits of the mean or the half-width."""
-        if value == 0:
-            return "0"
-        half = self.high - self.mean if math.isfinite(self.high) else 0
-        size = max(abs(self.mean), half) * scale(self.metric)
-        decimals = min(max(2 - math.floor(math.log10(size)), 0), 6)
-        sign = "+" if self.is_difference else ""
-        return f"{value * scale(self.metric):{sign},.{decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 
 class Row(NamedTuple):
     """One arm's result on one metric."""
 
     level: Estimate
-    difference: Estimate
+    difference: Estimate  # from the control
     verdict: str
+    pair: Paired  # its values and the control's, on the seeds that both have
 
+    @property
+    def paired_level(self) -> Estimate:
+        """The arm's mean on the seeds that are compared."""
+        return Estimate(self.level.metric, self.pair.values.mean())
 
-def own_metrics(study: Study) -> AbstractContextManager[None]:
-    """Within this, the study's custom metrics have their labels and units."""
-    return defined({name: Metric(**about) for name, about in study.info["metrics"].items()})
+    @property
+    def paired_control(self) -> Estimate:
+        """The control's mean on the seeds that are compared."""
+        return Estimate(self.level.metric, self.pair.baseline.mean())
 
 
 class Results:
-    """A study at one point of its sweep, or the whole of one without a sweep."""
+    """A study at one point of its sweep, or the whole of one without a sweep.
+
+    `rows` holds the summary by metric and then by arm. `main` lists the metrics that are shown first.
+    """
 
     def __init__(self, whole: Study, point: int = 0) -> None:
-        self.study = study = whole.at(point)
-        self.point, self.values = point, whole.info["points"][point]
-        self.setting = setting(self.values)
-        self.scenario: dict[str, Any] = study.info["scenario"]
+        self.study = whole.at(point)
+        self.point = point
+        self.swept: dict[str, Any] = whole.info["points"][point]
+        self.swept_label = swept_label(self.swept)
+        self.scenario: dict[str, Any] = whole.info["scenario"]
+        self.left_out: dict[str, str] = whole.info.get("left_out", {})
         self.arms: list[str] = list(self.scenario["arms"])
-        self.control, self.primary = self.arms[0], self.scenario["primary"]["metric"]
-        self.rows: dict[str, dict[str, Row]] = {}  # by metric, then by arm
-        for row in study.summary.itertuples():
-            level = Estimate(row.metric, row.mean, row.low, row.high)
-            difference = Estimate(row.metric, row.difference, row.difference_low, row.difference_high, True)
-            self.rows.setdefault(row.metric, {})[row.arm] = Row(level, difference, row.verdict)
-        self.main = self.measured(self.primary, *study.info["metrics"], *MAIN)
-
-    def measured(self, *metrics: str) -> list[str]:
-        """Those of `metrics` that have values."""
-        return [metric for metric in dict.fromkeys(metrics) if metric in self.rows]
+        self.control = self.arms[0]
+        self.primary: str = self.scenario["primary"]["metric"]
 
     @cached_property
     def seeds(self) -> pd.DataFrame:
+        """One value for each metric and seed (the rows) and each arm (the columns)."""
         return by_seed(self.study.daily).reindex(columns=self.arms)
 
-    def contrasts(self, metric: str) -> dict[str, Estimate]:
-        rows = self.study.contrasts[self.study.contrasts["metric"] == metric].itertuples()
-        return {
-            it.contrast: Estimate(metric, it.difference, it.difference_low, it.difference_high, True)
-            for it in rows
-        }
+    @cached_property
+    def rows(self) -> dict[str, dict[str, Row]]:
+        rows = {}
+        for metric, summary in self.study.summary.groupby("metric", sort=False):
+            values = self.seeds.loc[metric]
+            rows[metric] = {stored.arm: self._row(stored, values) for stored in summary.itertuples()}
+        return rows
 
-    def by_group(self, metric: str) -> dict[str, dict[str, Estimate]]:
-        """By group and arm, the paired difference from the same group under the control."""
-        found: dict[str, dict[str, Estimate]] = {}
-        for group, rows in self.study.groups[self.study.groups["metric"] == metric].groupby(
-            "group", sort=False
-        ):
-            values = by_seed(rows).reindex(columns=self.arms)
-            for arm in self.arms[1:]:
-                if len(gaps := (values[arm] - values[self.control]).dropna()):
-                    found.setdefault(group, {})[arm] = Estimate(metric, *interval(gaps.to_numpy()), True)
-        return found
+    @cached_property
+    def main(self) -> list[str]:
+        return self.measured(self.primary, *self.study.info["metrics"], *MAIN)
+
+    def measured(self, *metrics: str) -> list[str]:
+        """Return those of `metrics` that have values."""
+        return [metric for metric in dict.fromkeys(metrics) if metric in self.rows]
 
     def compared(self, metric: str) -> dict[str, Row]:
-        """The arms that share at least one seed with the control."""
-        return {arm: row for arm, row in self.rows.get(metric, {}).items() if row.difference}
+        """Return the rows of the arms that share at least one seed with the control."""
+        rows = self.rows.get(metric, {})
+        return {arm: row for arm, row in rows.items() if row.difference}
 
-    @property
-    def margin(self) -> float:
-        """The smallest difference in the primary metric that matters."""
-        control = self.rows[self.primary][self.control].level.mean
-        return self.scenario["primary"]["smallest_effect"] * abs(control)
+    def margin(self, arm: str) -> float:
+        """Return the smallest difference in the primary metric that matters for this arm's verdict."""
+        pair = self.rows[self.primary][arm].pair
+        return margin(pair, self.scenario["primary"]["smallest_effect"])
+
+    def daily(self, metric: str) -> pd.DataFrame:
+        """Return a metric's rows of the daily table."""
+        table = self.study.daily
+        return table[table["metric"] == metric]
+
+    def daily_by_agent(self, metric: str) -> pd.DataFrame:
+        """Return a metric's daily rows for the agents that share an arm, each named as `arm: agent`."""
+        table = self.study.groups
+        rows = table[(table["metric"] == metric) & ~table["group"].isin(list(GROUPS))]
+        names = [f"{arm}: {agent}" for arm, agent in zip(rows["arm"], rows["group"], strict=True)]
+        return rows.assign(arm=names).drop(columns="group")
+
+    def on_shared_seeds(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+        """Keep a table to the seeds that all of its arms have, so that their levels can stand side by side.
+
+        The sentence that comes with it says so, and is empty if no seed is missing.
+        """
+        shared = shared_seeds(rows)
+        if rows.empty or len(shared) == self.scenario["seeds"]:
+            return rows, ""
+        if not shared:
+            return rows, "The arms have no seed in common, so their levels can't be compared."
+        kept = rows[rows["seed"].isin(shared)]
+        return kept, f"Levels are from the {self._seeds_used(len(shared))} in which every arm has a value."
+
+    def levels(self, metric: str) -> tuple[dict[str, Estimate], str]:
+        """Return each arm's level on the seeds that all arms share, and `on_shared_seeds`' sentence."""
+        rows = self.rows.get(metric, {})
+        kept, remark = self.on_shared_seeds(self.daily(metric))
+        if not remark:
+            return {arm: row.level for arm, row in rows.items()}, remark
+        table = by_seed(kept)
+        levels = {}
+        for arm in rows:
+            values = table[arm].dropna().to_numpy()
+            levels[arm] = Estimate(metric, *interval(values, value_range(metric)), is_tied=is_tied(values))
+        return levels, remark
+
+    def contrasts(self, metric: str) -> dict[str, Estimate]:
+        """Return the scenario's named contrasts in one metric."""
+        table = self.study.contrasts
+        found = {}
+        for stored in table[table["metric"] == metric].itertuples():
+            tied = TIED_DIFFERENCE in getattr(stored, "note", "")
+            found[stored.contrast] = self._stored_difference(stored, stored.seeds, tied)
+        return found
+
+    def by_group(self, metric: str) -> dict[str, dict[str, Estimate]]:
+        """Return, by group of listeners and by arm, the difference from the same group under the control."""
+        table = self.study.groups
+        rows = table[(table["metric"] == metric) & table["group"].isin(list(GROUPS))]
+        found: dict[str, dict[str, Estimate]] = {}
+        for group, days in rows.groupby("group", sort=False):
+            values = by_seed(days).reindex(columns=self.arms)
+            for arm in self.arms[1:]:
+                pair = pair_by_seed(values[arm], values[self.control], metric)
+                if len(pair.values):
+                    found.setdefault(group, {})[arm] = Estimate(
+                        metric,
+                        *paired_interval(pair),
+                        is_difference=True,
+                        is_tied=pair.is_tied,
+                        seeds_used=self._seeds_used(len(pair.values)),
+                    )
+        return found
+
+    def _row(self, stored: Any, values: pd.DataFrame) -> Row:
+        own = values[stored.arm]
+        pair = pair_by_seed(own, values[self.control], stored.metric)
+        level = Estimate(
+            metric=stored.metric,
+            mean=stored.mean,
+            low=stored.low,
+            high=stored.high,
+            is_tied=is_tied(own.dropna().to_numpy()),
+            seeds_used=self._seeds_used(stored.seeds),
+        )
+        difference = self._stored_difference(stored, len(pair.values), pair.is_tied)
+        return Row(level=level, difference=difference, verdict=stored.verdict, pair=pair)
+
+    def _stored_difference(self, stored: Any, seeds: int, tied: bool) -> Estimate:
+        return Estimate(
+            metric=stored.metric,
+            mean=stored.difference,
+            low=stored.difference_low,
+            high=stored.difference_high,
+            is_difference=True,
+            is_tied=tied,
+            seeds_used=self._seeds_used(seeds),
+        )
+
+    def _seeds_used(self, count: int) -> str:
+        total = self.scenario["seeds"]
+        return f"{count} of {total} seeds" if count < total else ""
 
 
 def each_point(study: Study) -> list[Results]:
+    """Return the results at each combination of a study's sweep, or the one of a study without."""
     return [Results(study, point) for point in range(len(study.info["points"]))]
 
 
-def written(value: object) -> str:
+def measured_names(study: Study) -> set[str]:
+    """Return the names of all the metrics and agents' diagnostics of which a study has a value."""
+    return {*study.daily["metric"].unique(), *study.groups["metric"].unique()}
+
+
+def own_metrics(study: Study) -> AbstractContextManager[None]:
+    """Make a study's custom metrics, with their labels and units, and its diagnostics known in a block."""
+    measured = {name: describe(name) for name in measured_names(study)}
+    custom = {name: Metric(**about) for name, about in study.info["metrics"].items()}
+    return defined(measured | custom)
+
+
+def swept_value(value: object) -> str:
+    """Write one value of a sweep."""
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def setting(values: dict[str, Any]) -> str:
-    return ", ".join(f"{key} = {written(value)}" for key, value in values.items())
+def swept_label(values: dict[str, Any]) -> str:
+    """Write one combination of a sweep, as in `world.drift = 0.5, days = 7`."""
+    return ", ".join(f"{key} = {swept_value(value)}" for key, value in values.items())

@@ -1,9 +1,9 @@
 """How figures look, and how they are saved."""
 
-import itertools
+import math
 import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +17,9 @@ from matplotlib.font_manager import get_font_names
 
 from simrec.storage.files import whole_file
 
-INK, GREY, FAINT = "#22262b", "#666e78", "#e6e9ed"
+INK = "#22262b"
+GREY = "#666e78"
+FAINT = "#e6e9ed"
 # The control is near black. Then come Okabe and Ito's colours, and then some of Paul Tol's. No dozen
 # colours suit all eyes, so each arm also has its own marker, and the later ones a broken line.
 COLOURS = (
@@ -26,99 +28,131 @@ COLOURS = (
 )
 MARKERS = "osD^vPX<>p*hd"  # one more than the colours, so that no pair comes round again
 LINES = ("-", (0, (4, 1.5)), (0, (5, 1.5, 1, 1.5)))
+ARMS_PER_LINE_STYLE = 6
+LEGEND_CHARACTERS = 62  # that fit across a figure
+KEY_CHARACTERS = 6  # that a legend's sample is as wide as
 WIDTH = 5.0  # inches; one panel to a figure, so that it can be read on a phone
 # For names in scripts that the first fonts lack. On the page the browser finds its own.
 WIDE_FONTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI")
 
+LegendEntry = tuple[str, Artist]
+
 
 class Plot(NamedTuple):
+    """A finished figure."""
+
     name: str  # of its files
     axes: Axes
     caption: str
 
 
 class Look(NamedTuple):
+    """How one arm is drawn, under matplotlib's names."""
+
     color: str
     marker: str
     linestyle: Any
 
 
-def looks(arms: list[str]) -> dict[str, Look]:
-    """Each arm's look, from its place in the scenario, so that it is the same in every figure."""
-    lines = (line for line in itertools.cycle(LINES) for _ in range(6))
-    return dict(zip(arms, map(Look, itertools.cycle(COLOURS), itertools.cycle(MARKERS), lines), strict=False))
+def arm_looks(arms: list[str]) -> dict[str, Look]:
+    """Give each arm a look from its place in the scenario, so that it is the same in every figure."""
+    looks = {}
+    for place, arm in enumerate(arms):
+        colour = COLOURS[place % len(COLOURS)]
+        marker = MARKERS[place % len(MARKERS)]
+        line = LINES[place // ARMS_PER_LINE_STYLE % len(LINES)]
+        looks[arm] = Look(color=colour, marker=marker, linestyle=line)
+    return looks
 
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    """Neither reads nor changes the user's matplotlib settings."""
+    """Draw in simrec's style within this block. It neither reads nor changes the user's settings."""
+    wide_fonts = sorted(set(WIDE_FONTS) & set(get_font_names()))
     settings = {
-        "font.family": ["sans-serif", "DejaVu Sans", *sorted(set(WIDE_FONTS) & set(get_font_names()))],
+        "font.family": ["sans-serif", "DejaVu Sans", *wide_fonts],
         "font.sans-serif": ["Arial", "Liberation Sans", "DejaVu Sans"],
         "font.size": 10.5,
         "text.parse_math": False,  # an arm may be called $x$
+        "text.color": INK,
         "svg.fonttype": "none",
         "svg.hashsalt": "simrec",
         "axes.formatter.useoffset": False,
-        **dict.fromkeys(("axes.spines.top", "axes.spines.right", "axes.spines.left"), False),
-        **dict.fromkeys(("text.color", "ytick.labelcolor"), INK),
-        **dict.fromkeys(("axes.labelcolor", "xtick.color"), GREY),
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.spines.left": False,
+        "axes.labelcolor": GREY,
+        "xtick.color": GREY,
+        "ytick.labelcolor": INK,
         "grid.color": FAINT,
     }
-    with (
-        matplotlib.style.context(["default", sns.axes_style("whitegrid"), settings]),
-        warnings.catch_warnings(),
-    ):
+    styles = ["default", sns.axes_style("whitegrid"), settings]
+    with matplotlib.style.context(styles), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
 
 
-def short(name: str) -> str:
+def wrap_label(name: str) -> str:
+    """Break a name into lines that fit beside an axis or in a legend."""
     return textwrap.fill(name, 20)
 
 
-def wrapped(title: str) -> str:
+def wrap_title(title: str) -> str:
+    """Break a title into lines that fit across a figure."""
     return textwrap.fill(title, 52)
 
 
 def figure_of(axes: Axes) -> Figure:
+    """Return the figure that holds these axes."""
     figure = axes.get_figure(root=True)
     assert figure is not None
     return figure
 
 
 def canvas(title: str, xlabel: str, ylabel: str = "", height: float = 3.1) -> Axes:
+    """Make a figure with one empty panel. `height` is in inches."""
     # A bare Figure, unlike pyplot's, needs no display and is registered nowhere.
     figure = Figure((WIDTH, height), layout="constrained")
-    figure.suptitle(wrapped(title), x=0.012, ha="left", fontsize=12, fontweight="bold")
+    figure.suptitle(wrap_title(title), x=0.012, ha="left", fontsize=12, fontweight="bold")
     axes = figure.subplots()
-    axes.set(xlabel=textwrap.fill(xlabel, 48), ylabel=textwrap.fill(ylabel, 32))
+    axes.set_xlabel(textwrap.fill(xlabel, 48))
+    axes.set_ylabel(textwrap.fill(ylabel, 32))
     axes.locator_params(nbins=5)
     return axes
 
 
-def arm_rows(title: str, xlabel: str, arms: list[str], row: float = 0.3) -> Axes:
-    """A canvas with a row for each arm, at y = 0, 1, ... from the top."""
-    labels = [short(arm) for arm in arms]
-    lines = max(label.count("\n") for label in labels)
-    axes = canvas(
-        title, xlabel, height=1.1 + len(arms) * (row + 0.15 * lines) + 0.2 * wrapped(title).count("\n")
-    )
-    axes.set_yticks(range(len(arms)), labels)
-    axes.set_ylim(len(arms) - 0.4, -0.6)
+def canvas_with_rows(title: str, xlabel: str, names: list[str], row_height: float = 0.3) -> Axes:
+    """Make a canvas with a row for each name, at y = 0, 1, ... from the top."""
+    labels = [wrap_label(name) for name in names]
+    row_height += 0.15 * max(label.count("\n") for label in labels)
+    title_height = 0.2 * wrap_title(title).count("\n")
+    axes = canvas(title, xlabel, height=1.1 + len(names) * row_height + title_height)
+    axes.set_yticks(range(len(names)), labels)
+    axes.set_ylim(len(names) - 0.4, -0.6)
     axes.grid(False, axis="y")
     return axes
 
 
-def legend(axes: Axes, entries: list[tuple[str, Artist]]) -> None:
-    """A key under the plot. The figure grows to hold it."""
+def legend(axes: Axes, entries: Sequence[LegendEntry]) -> None:
+    """Put a key under the plot. The figure grows to hold it."""
     figure = figure_of(axes)
-    labels, handles = [short(name) for name, _ in entries], [handle for _, handle in entries]
+    labels = [wrap_label(name) for name, _ in entries]
+    handles = [handle for _, handle in entries]
     widest = max(len(line) for label in labels for line in label.splitlines())
-    rows = -(-len(labels) // (62 // (widest + 6)))
-    key = {"frameon": False, "fontsize": 10, "columnspacing": 1.2, "handletextpad": 0.5}
-    drawn = figure.legend(handles, labels, loc="outside lower center", ncols=-(-len(labels) // rows), **key)
-    figure.set_figheight(figure.get_figheight() + drawn.get_window_extent().height / figure.dpi)
+    most_columns = LEGEND_CHARACTERS // (widest + KEY_CHARACTERS)
+    rows = math.ceil(len(labels) / most_columns)
+    key = figure.legend(
+        handles,
+        labels,
+        loc="outside lower center",
+        ncols=math.ceil(len(labels) / rows),
+        frameon=False,
+        fontsize=10,
+        columnspacing=1.2,
+        handletextpad=0.5,
+    )
+    key_height = key.get_window_extent().height / figure.dpi
+    figure.set_figheight(figure.get_figheight() + key_height)
 
 
 def save(axes: Axes, stem: Path) -> bytes:

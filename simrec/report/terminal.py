@@ -11,17 +11,22 @@ from rich.text import Text
 from simrec.analysis.study import Study
 from simrec.plugins.metric_names import describe
 from simrec.report import answer
-from simrec.report.results import Results, each_point, own_metrics, scale, unit
+from simrec.report.estimates import Estimate, is_share, unit
+from simrec.report.notices import notices
+from simrec.report.results import Results, each_point, own_metrics
 
 MAX_WIDTH = 100
-LEVELS, DIFFERENCES = 5, 3  # how many of the main metrics each table shows
+NAME_WIDTH = 20
+LEVEL_WIDTH = 11  # the longest word in a label; headings wrap, so that names need not
+METRICS_WITH_LEVELS = 5
+METRICS_WITH_DIFFERENCES = 3
 
 
 def print_study(study: Study) -> None:
     """Print the main metrics, their paired differences and the answer, which comes last to stay in view."""
     console = Console(highlight=False)
     with own_metrics(study):
-        parts = list(_parts(each_point(study)))
+        parts = list(_study_parts(each_point(study)))
     for part in parts:
         console.print(part, width=min(console.width, MAX_WIDTH))
         console.print()
@@ -29,71 +34,105 @@ def print_study(study: Study) -> None:
 
 
 def _plain(text: object, style: str = "") -> Text:
-    """Text that neither rich nor the terminal will take for a command."""
-    return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(text)).strip(), style)
+    """Make text that neither rich nor the terminal will take for a command."""
+    printable = re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(text))
+    return Text(printable.strip(), style)
 
 
-def _parts(points: list[Results]) -> Iterator[RenderableType]:
-    yield _plain(f"{points[0].scenario['name']}: {answer.design(points[0])}", "bold")
+def _study_parts(points: list[Results]) -> Iterator[RenderableType]:
+    first = points[0]
+    yield _plain(f"{first.scenario['name']}: {answer.study_size(first)}", "bold")
     for results in points:
-        yield from [_plain(f"With {results.setting}", "bold underline")] * bool(results.setting)
-        yield from _point(results)
-    for notice in answer.notices(points[0]):
-        yield Text(" ").join([_plain(notice.title, "bold yellow"), _plain(notice.text)])
+        if results.swept:
+            yield _plain(f"With {results.swept_label}", "bold underline")
+        yield from _point_parts(results)
+    for notice in notices(first):
+        title = _plain(notice.title, "bold yellow")
+        yield Text.assemble(title, " ", _plain(notice.text))
 
 
-def _point(results: Results) -> Iterator[RenderableType]:
+def _point_parts(results: Results) -> Iterator[RenderableType]:
     if results.main:
-        yield _levels(results)
-    if metrics := [metric for metric in results.main[:DIFFERENCES] if results.compared(metric)]:
-        yield _differences(results, metrics)
-    if contrasts := results.contrasts(results.primary):
-        table = _table(["Contrast"], [describe(results.primary).label, "95% interval"])
-        for name, it in contrasts.items():
-            table.add_row(*map(_plain, (name, it, it.interval or "none")))
-        yield table
-    yield Text("\n").join([_plain(results.scenario["question"], "bold"), _plain(answer.headline(results))])
+        yield from _levels(results)
+    compared = [metric for metric in results.main[:METRICS_WITH_DIFFERENCES] if results.compared(metric)]
+    if compared:
+        yield _differences(results, compared)
+    if results.contrasts(results.primary):
+        yield _contrasts(results)
+    question = _plain(results.scenario["question"], "bold")
+    yield Text.assemble(question, "\n", _plain(answer.headline(results)))
     if findings := answer.findings(results):
-        lines = Table.grid(padding=(0, 2), pad_edge=True)
-        lines.add_column(max_width=20, overflow="fold", style="bold")
-        for arm, finding in findings.items():
-            lines.add_row(_plain(arm), _plain(finding))
-        yield lines
-    yield from map(_plain, answer.robustness(results))
+        yield _findings(findings)
+    for sentence in answer.robustness(results):
+        yield _plain(sentence)
 
 
-def _table(names: list[str], numbers: list[str]) -> Table:
+def _table(names: list[str], numbers: list[str], number_width: int | None = None) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in names:
-        table.add_column(_plain(heading), max_width=20, overflow="fold")
+        table.add_column(_plain(heading), max_width=NAME_WIDTH, overflow="fold")
     for heading in numbers:
-        table.add_column(_plain(heading), justify="right", overflow="fold")
+        table.add_column(_plain(heading), max_width=number_width, justify="right", overflow="fold")
     return table
+
+
+def _add_row(table: Table, *cells: object) -> None:
+    table.add_row(*map(_plain, cells))
 
 
 def _heading(metric: str) -> str:
-    label, word = describe(metric).label, unit(metric).partition(" ")[0]
-    needs_unit = scale(metric) == 1 and word.isalpha() and word not in label.lower()
+    label = describe(metric).label
+    word, _, _ = unit(metric).partition(" ")
+    needs_unit = not is_share(metric) and word.isalpha() and word not in label.lower()
     return f"{label} ({word})" if needs_unit else label
 
 
-def _levels(results: Results) -> Table:
-    metrics = results.main[:LEVELS]
-    table = _table(["Arm"], [_heading(metric) for metric in metrics])
-    for column in table.columns[1:]:
-        column.max_width = 11  # the longest word in a label; headings wrap, so that names need not
+def _levels(results: Results) -> Iterator[RenderableType]:
+    """Yield the table of levels, and then a remark for the metrics of which some seeds are missing."""
+    metrics = results.main[:METRICS_WITH_LEVELS]
+    columns = []
+    labels_by_remark: dict[str, list[str]] = {}
+    for metric in metrics:
+        levels, remark = results.levels(metric)
+        columns.append(levels)
+        if remark:
+            labels_by_remark.setdefault(remark, []).append(describe(metric).label)
+    table = _table(["Arm"], [_heading(metric) for metric in metrics], number_width=LEVEL_WIDTH)
     for arm in results.arms:
-        cells = (
-            results.rows[metric][arm].level if arm in results.rows[metric] else "-" for metric in metrics
-        )
-        table.add_row(_plain(arm), *map(_plain, cells))
-    return table
+        _add_row(table, arm, *(levels.get(arm, "-") for levels in columns))
+    yield table
+    for remark, labels in labels_by_remark.items():
+        is_about_all = len(labels) == len(metrics)
+        yield _plain(remark if is_about_all else f"{answer.listed(labels)}: {remark}")
+
+
+def _interval_cell(estimate: Estimate) -> str:
+    if estimate.is_tied:
+        return f"{estimate.interval or 'none'} (tied)"
+    return estimate.interval or "none"
 
 
 def _differences(results: Results, metrics: list[str]) -> Table:
     table = _table(["Metric", "Arm"], [f"Minus {results.control}", "95% interval", "Verdict"])
     for metric in metrics:
-        for number, (arm, row) in enumerate(results.compared(metric).items()):
-            cells = arm, row.difference, row.difference.interval or "none", answer.outcome(row)
-            table.add_row(_plain("" if number else describe(metric).label), *map(_plain, cells))
+        label = describe(metric).label
+        for arm, row in results.compared(metric).items():
+            name = answer.with_seeds(arm, row.difference)
+            _add_row(table, label, name, row.difference, _interval_cell(row.difference), answer.outcome(row))
+            label = ""
     return table
+
+
+def _contrasts(results: Results) -> Table:
+    table = _table(["Contrast"], [describe(results.primary).label, "95% interval"])
+    for name, difference in results.contrasts(results.primary).items():
+        _add_row(table, answer.with_seeds(name, difference), difference, _interval_cell(difference))
+    return table
+
+
+def _findings(findings: dict[str, str]) -> Table:
+    grid = Table.grid(padding=(0, 2), pad_edge=True)
+    grid.add_column(max_width=NAME_WIDTH, overflow="fold", style="bold")
+    for arm, finding in findings.items():
+        _add_row(grid, arm, finding)
+    return grid

@@ -2,10 +2,11 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from simrec.errors import nearest
 from simrec.plugins.metric_names import CURVES, known_metrics
+from simrec.plugins.registry import has_plugins
 from simrec.settings import Settings
 
 
@@ -15,11 +16,21 @@ def _is_measured(name: str) -> str:
     return name
 
 
+def _may_be_measured(name: str) -> str:
+    """A user's agent may report diagnostics under any name, which only running it shows."""
+    return name if has_plugins() else _is_measured(name)
+
+
 def _listed(given: Any) -> Any:
     return given if isinstance(given, list) else [given]
 
 
+def _as_side(given: Any) -> Any:
+    return {"arm": given} if isinstance(given, str) else given
+
+
 MetricName = Annotated[str, AfterValidator(_is_measured)]
+MetricOrDiagnostic = Annotated[str, AfterValidator(_may_be_measured)]
 
 
 class Primary(Settings):
@@ -27,11 +38,23 @@ class Primary(Settings):
 
     metric: MetricName = "true_utility"
     """The metric that answers the question."""
-    smallest_effect: float = Field(0.02, gt=0, le=10)
-    """The smallest difference that matters, as a share of the control's mean."""
+    smallest_effect: float = Field(0.02, gt=0, json_schema_extra={"exclusiveMaximum": 1})
+    """The smallest difference that matters, as a share of the control's mean: 0.02 is 2%."""
+
+    @field_validator("smallest_effect")
+    @classmethod
+    def _is_a_share(cls, share: float) -> float:
+        if share >= 1:
+            raise ValueError(
+                f"is a share of the control's mean, so {share:g} would be {share:.0%}. "
+                f"It should be below 1: for {share:g}%, write {share / 100:g}"
+            )
+        return share
 
 
 class Side(Settings):
+    """The listeners and days on one side of a contrast."""
+
     arm: str
     """The arm. Its name alone stands for all of its listeners and days."""
     group: str | None = None
@@ -41,7 +64,7 @@ class Side(Settings):
 
 
 Sides = Annotated[
-    list[Annotated[Side, BeforeValidator(lambda given: {"arm": given} if isinstance(given, str) else given)]],
+    list[Annotated[Side, BeforeValidator(_as_side)]],
     BeforeValidator(_listed),
     Field(min_length=1),
 ]
@@ -62,8 +85,8 @@ class Figure(Settings):
     kind: Literal["difference", "trend", "groups", "contrasts", "curve", "scatter", "agreement", "sweep"]
     """What is drawn."""
     metric: str
-    """The metric, or for `curve` the name of a curve."""
-    against: Annotated[list[MetricName], BeforeValidator(_listed)] = Field(default_factory=list)
+    """A metric or an agent's diagnostic, or for `curve` the name of a curve."""
+    against: Annotated[list[MetricOrDiagnostic], BeforeValidator(_listed)] = Field(default_factory=list)
     """For `scatter`, the metric along the other axis. For `agreement`, those that might predict `metric`."""
     lines: dict[str, Annotated[list[str], Field(min_length=1)]] = Field(default_factory=dict)
     """For `scatter`, arms to join into named curves that start at the control."""
@@ -71,7 +94,7 @@ class Figure(Settings):
     @model_validator(mode="after")
     def _can_be_drawn(self) -> Self:
         if self.kind != "curve":
-            _is_measured(self.metric)
+            _may_be_measured(self.metric)
         elif self.metric not in CURVES:
             raise ValueError(f"there is no curve '{self.metric}'. {nearest(self.metric, CURVES)}")
         if self.kind == "scatter" and len(self.against) != 1:

@@ -1,7 +1,6 @@
 """Gathering the jobs' results into a study's tables."""
 
 import json
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,16 +10,19 @@ import pandas as pd
 from simrec.analysis.statistics import contrast_table, summarise
 from simrec.analysis.study import TABLES, Study
 from simrec.scenario.draws import draws
+from simrec.scenario.model import Scenario
 from simrec.scenario.sweeps import Point
 from simrec.study.plan import Job, Trial
 
-# Of the lists in a job's result.
+# The columns of each list of rows in an arm's result file.
 COLUMNS = {
     "rows": ("day", "group", "metric", "value"),
     "curves": ("curve", "x", "value"),
     "map": ("day", "genre", "fame", "plays"),
     "diary": ("listener", "time", "track", "played", "like", "utility", "attentive"),
 }
+
+Result = dict[str, Any]  # the content of an arm's result file
 
 
 def gather(
@@ -30,35 +32,70 @@ def gather(
     folder: Path,
     info: dict[str, Any],
 ) -> Study:
-    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
-    notes: dict[str, list[dict[str, Any]]] = {"failures": [], "refusals": [], "timings": []}
-    for number, (values, scenario) in enumerate(points):
-        rows: dict[str, list[tuple[Any, ...]]] = {name: [] for name in COLUMNS}
-        own = [job for trial in trials if (trial.point or 0) == number for job in trial.arms]
-        for job in sorted(own, key=lambda job: list(scenario.arms).index(job.arm or "")):
+    """Read every finished arm's result from the run folder, and return the study that they make.
+
+    `failed` gives the cause of each job that did not finish. `info` is what `run.json` holds so far.
+    """
+    info = info | {"failures": [], "refusals": [], "timings": [], "left_out": {}}
+    info["points"] = [point.values for point in points]
+    parts: dict[str, list[pd.DataFrame]] = {name: [] for name in TABLES}
+    for number, point in enumerate(points):
+        results = {}
+        for job in _arm_jobs(trials, number, point.scenario):
             about = {"arm": job.arm, "seed": job.trial.seed, "point": number}
             if job in failed:
-                notes["failures"].append(about | {"cause": failed[job]})
-                continue
-            result = json.loads((folder / job.output).read_bytes())
-            notes["timings"].append(about | {"seconds": round(result["seconds"], 1)})
-            notes["refusals"] += [about | {"cause": cause} for cause in result["refusals"]]
-            for name, found in rows.items():
-                found += [(job.arm, job.trial.seed, *row) for row in result[name]]
-        raw = {
-            name: pd.DataFrame(found, columns=["arm", "seed", *COLUMNS[name]]) for name, found in rows.items()
-        }
-        measured = raw.pop("rows")
-        daily = measured[measured["group"] == ""].drop(columns="group")
-        drawn = [(seed, *item) for seed in scenario.seed_list for item in draws(scenario, seed).items()]
-        tables = raw | {
-            "summary": summarise(daily, scenario),
-            "daily": daily,
-            "groups": measured[measured["group"] != ""],
-            "contrasts": contrast_table(measured, scenario),
-            "draws": pd.DataFrame(drawn, columns=["seed", "parameter", "value"]),
-        }
-        for name, table in tables.items():
-            parts[name].append(table.assign(**values)[[*values, *table]])
-    info = info | notes | {"points": [point.values for point in points]}
-    return Study(folder, info, *(pd.concat(parts[name], ignore_index=True) for name in TABLES))
+                info["failures"].append(about | {"cause": failed[job]})
+            else:
+                results[job] = json.loads((folder / job.output).read_bytes())
+                _record(info, about, results[job])
+        for name, table in _tables(results, point.scenario).items():
+            swept_first = [*point.values, *table.columns]
+            parts[name].append(table.assign(**point.values)[swept_first])
+    tables = [pd.concat(parts[name], ignore_index=True) for name in TABLES]
+    return Study(folder, info, *tables)
+
+
+def _arm_jobs(trials: Sequence[Trial], point: int, scenario: Scenario) -> list[Job]:
+    """List the jobs that run the arms at one point of the sweep, by arm and then by seed."""
+    jobs = [job for trial in trials if (trial.point or 0) == point for job in trial.arms]
+    arms = list(scenario.arms)
+    return sorted(jobs, key=lambda job: arms.index(job.arm or ""))
+
+
+def _record(info: dict[str, Any], about: dict[str, Any], result: Result) -> None:
+    """Add to `info` what an arm's result holds besides its rows."""
+    info["timings"].append(about | {"seconds": round(result["seconds"], 1)})
+    for cause in result["refusals"]:
+        info["refusals"].append(about | {"cause": cause})
+    info["left_out"].update(result.get("left_out", {}))
+
+
+def _tables(results: Mapping[Job, Result], scenario: Scenario) -> dict[str, pd.DataFrame]:
+    measured = _stack(results, "rows")
+    is_everybody = measured["group"] == ""
+    daily = measured[is_everybody].drop(columns="group")
+    return {
+        "summary": summarise(daily, scenario),
+        "daily": daily,
+        "groups": measured[~is_everybody],
+        "curves": _stack(results, "curves"),
+        "contrasts": contrast_table(measured, scenario),
+        "draws": _drawn_parameters(scenario),
+        "map": _stack(results, "map"),
+        "diary": _stack(results, "diary"),
+    }
+
+
+def _stack(results: Mapping[Job, Result], name: str) -> pd.DataFrame:
+    """Join every arm's list of rows of this name, with the arm and the seed in front."""
+    rows = []
+    for job, result in results.items():
+        rows += [(job.arm, job.trial.seed, *row) for row in result.get(name, ())]
+    return pd.DataFrame(rows, columns=["arm", "seed", *COLUMNS[name]])
+
+
+def _drawn_parameters(scenario: Scenario) -> pd.DataFrame:
+    rows = []
+    for seed in scenario.seed_list:
+        rows += [(seed, parameter, value) for parameter, value in draws(scenario, seed).items()]
+    return pd.DataFrame(rows, columns=["seed", "parameter", "value"])

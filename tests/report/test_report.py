@@ -35,7 +35,8 @@ def test_the_page_opens_with_the_question_and_the_answer(study):
 def test_the_answer_claims_only_what_the_verdicts_support(study):
     results = Results(study)
     assert "higher under <script>x</script>" in headline(results)
-    assert "practically the same under $x^$ [red]" in headline(results)
+    assert "can't tell for $x^$ [red]" in headline(results)
+    assert "a difference of 0 in each of 5 seeds. Tied seeds" in findings(results)["$x^$ [red]"]
     assert findings(results)["=1+1"].endswith("This is the control.")
 
 

@@ -1,0 +1,103 @@
+"""The dots, whiskers, lines and bands that the figures are made of."""
+
+import math
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from simrec.report.answer import with_seeds
+from simrec.report.estimates import Estimate
+from simrec.report.style import INK, LegendEntry, Look, canvas_with_rows
+
+DAYS_LABEL = "days since the arms forked"
+NEUTRAL = Look(color=INK, marker="o", linestyle="-")  # for whatever is not an arm
+MARKERS_PER_LINE = 8
+
+
+def caption(*sentences: str) -> str:
+    """Join the sentences that are not empty."""
+    return " ".join(sentence for sentence in sentences if sentence)
+
+
+def line_key(look: Look) -> Line2D:
+    """Return a legend's sample of a line."""
+    return Line2D([], [], markersize=6, markeredgewidth=0, **look._asdict())
+
+
+def marker_key(look: Look) -> Line2D:
+    """Return a legend's sample of a marker without a line."""
+    return line_key(look._replace(linestyle=""))
+
+
+def draw_dot(axes: Axes, x: float, y: float, look: Look) -> None:
+    """Draw one large marker."""
+    axes.plot(x, y, color=look.color, marker=look.marker, markersize=8.5, markeredgecolor="white", zorder=3)
+
+
+def draw_whisker(axes: Axes, estimate: Estimate, y: float, look: Look) -> None:
+    """Draw an estimate as a dot, with its interval as a horizontal line."""
+    mean, low, high = estimate.drawn()
+    axes.plot([low, high], [y, y], color=look.color, linewidth=2)
+    draw_dot(axes, mean, y, look)
+
+
+def dot_plot(title: str, xlabel: str, estimates: dict[str, Estimate], looks: dict[str, Look]) -> Axes:
+    """Make a figure with a row for each named estimate."""
+    labels = [with_seeds(name, estimate) for name, estimate in estimates.items()]
+    axes = canvas_with_rows(title, xlabel, labels)
+    for row, (name, estimate) in enumerate(estimates.items()):
+        draw_whisker(axes, estimate, row, looks.get(name, NEUTRAL))
+    if any(estimate.is_difference for estimate in estimates.values()):
+        axes.axvline(0, color=INK, linewidth=1, zorder=1.5)
+    return axes
+
+
+def draw_curves(
+    axes: Axes, points: pd.DataFrame, *, looks: dict[str, Look], along: str, factor: int, steps: bool = False
+) -> list[LegendEntry]:
+    """Draw each arm's mean and band, multiplied by `factor`, and return the entries for a legend.
+
+    `points` is a table from `statistics.bands`.
+    """
+    drawn = set(points["arm"])
+    shown = {arm: look for arm, look in looks.items() if arm in drawn}
+    opacity = min(0.14, 0.6 / len(shown))
+    for arm, look in shown.items():
+        curve = points[points["arm"] == arm]
+        x = curve[along].to_numpy()
+        mean, low, high = factor * curve[["mean", "low", "high"]].to_numpy().T
+        axes.plot(
+            x,
+            mean,
+            drawstyle="steps-post" if steps else "default",
+            markevery=math.ceil(len(x) / MARKERS_PER_LINE),
+            markersize=5,
+            markeredgewidth=0,
+            linewidth=1.7,
+            **look._asdict(),
+        )
+        if len(x) == 1:
+            axes.vlines(x, low, high, color=look.color, alpha=0.5)
+        axes.fill_between(
+            x, low, high, step="post" if steps else None, color=look.color, alpha=opacity, linewidth=0
+        )
+    _frame_the_means(axes, factor * points["mean"])
+    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+    axes.grid(False, axis="x")
+    return [(arm, line_key(look)) for arm, look in shown.items()]
+
+
+def _frame_the_means(axes: Axes, means: pd.Series) -> None:
+    """Cut the bands off, since with few seeds they are wide enough to flatten the gaps between the curves."""
+    least = means.min()
+    most = means.max()
+    bottom, top = axes.get_ylim()
+    if most > least:
+        room = (most - least) / 2
+        bottom = max(bottom, least - room)
+        top = min(top, most + room)
+    if least >= 0 and most > 0:
+        bottom = max(bottom, -most / 50)
+    axes.set_ylim(bottom, top)
