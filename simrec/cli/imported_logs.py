@@ -1,12 +1,11 @@
 """The commands that work on an imported log."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from simrec.cli.options import Device, EventsFile, Folder, Overrides, Workers, parse_overrides
+from simrec.cli.options import Device, EventsFile, Folder, Overrides, PluginFiles, Workers, parse_overrides
 from simrec.cli.output import print_lines, spinner
 
 
@@ -23,8 +22,7 @@ def calibrate(
     from simrec.data.calibration.result import wrap_remark
 
     def warn(caution: str) -> None:
-        # `print` looks up the stream when it is called, so the spinner can make room for the text.
-        print(wrap_remark(caution), file=sys.stderr, flush=True)
+        print_lines([wrap_remark(caution)], err=True)
 
     with spinner("Fitting, which takes a few minutes"):
         result = calibrate(events, out, from_data=from_data, workers=workers, warn=warn)
@@ -41,13 +39,25 @@ def evaluate(
     out: Folder = None,
     seeds: Annotated[int, typer.Option(min=1, help="Number of seeds for the initial weights.")] = 3,
     overrides: Overrides = None,
+    plugin: PluginFiles = None,
     workers: Workers = None,
     device: Device = "cpu",
 ) -> None:
     """Train agents on the start of an imported log and score them on its end."""
     from simrec.data.evaluate import DEFAULT_AGENTS, evaluate
 
-    names, settings = [*(agent or []), *(more_agents or [])] or DEFAULT_AGENTS, parse_overrides(overrides)
+    # In `--agent a b c` the option takes only `a`, and the rest arrive as arguments.
+    names = [*(agent or []), *(more_agents or [])]
+    settings = parse_overrides(overrides)
     with spinner("Training and scoring"):
-        result = evaluate(events, names, out, seeds=seeds, overrides=settings, workers=workers, device=device)
+        result = evaluate(
+            events,
+            names or DEFAULT_AGENTS,
+            out,
+            seeds=seeds,
+            overrides=settings,
+            plugins=plugin or (),
+            workers=workers,
+            device=device,
+        )
     print_lines(result.lines())

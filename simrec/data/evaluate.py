@@ -1,6 +1,6 @@
 """`simrec evaluate`: train the agents on the start of a real log and score them on its end."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,59 +10,46 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from simrec.agent import Capacity, Catalogue, Setup, Training
-from simrec.analysis.statistics import interval
-from simrec.data.importing import read_imported
+from simrec.agent import Setup, Training
+from simrec.analysis.intervals import interval, is_tied
 from simrec.data.realism.reference_runs import pool
-from simrec.data.track_facts import TrackFacts, listener_count, track_facts
-from simrec.errors import InputError
-from simrec.events import Array, Events, enjoyed, from_table
-from simrec.metrics.offline import TOP, Replay, retrieval_metrics
+from simrec.data.train_test_split import TrainTestSplit, split_log
+from simrec.errors import AgentError, InputError, SimrecError, with_traceback
+from simrec.metrics.offline import TOP, Replay, Retrieval, score_retrieval
+from simrec.plugins.loading import Plugin, Plugins
+from simrec.plugins.metric_names import ZERO_TO_ONE
 from simrec.plugins.registry import find_agent
 from simrec.running import check_device
 from simrec.scenario.arms import Learner
 from simrec.scenario.model import Scenario
 from simrec.scenario.reading import dump_scenario, read_scenario
-from simrec.scenario.service import MAX_NO_REPEAT
 from simrec.storage.files import claim, whole_file
 from simrec.study.workers import leaving_no_garbage
 
 DEFAULT_AGENTS = ("popular", "itemknn", "als", "cascade", "sona")
 METRICS = ("recall", "ndcg", "coverage")
 SETTABLE = ("service.budget", "service.no_repeat", "threads")
-TRAINED = 0.8  # share of the events
-MAX_EVENTS = 10_000_000
-RARELY = 0.01  # a share of repeats under which a log is taken to have none, as with ratings
-
-
-@dataclass(frozen=True)
-class Split:
-    """Tracks are renumbered in order of first appearance, so those of the past are the catalogue."""
-
-    past: Events
-    future: Events
-    catalogue: Catalogue
-    capacity: Capacity
-    no_repeat: int
+SUMMARY_COLUMNS = ["arm", "metric", "mean", "low", "high", "requests"]
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The agents' scores on a log."""
+
     folder: Path
     summary: pd.DataFrame  # as in summary.csv
-    method: str
+    method: str  # how they were scored, in a few sentences
 
     def lines(self) -> list[str]:
-        cells = self.summary.assign(
-            text=[
-                f"{row.mean:.4f}" + f" ({row.low:.4f} to {row.high:.4f})" * (row.high - row.low > 1e-9)
-                for row in self.summary.itertuples()
-            ]
-        )
-        table = cells.pivot_table("text", "arm", "metric", "first", sort=False).rename_axis(
-            index=None, columns=None
-        )
-        return [self.method, "", table.to_string(), "", f"Wrote {self.folder / 'summary.csv'}"]
+        """Return what `simrec evaluate` prints."""
+        cells: dict[str, dict[str, str]] = {metric: {} for metric in METRICS}
+        for row in self.summary.itertuples():
+            text = f"{row.mean:.4f}"
+            if row.low < row.high:
+                text += f" ({row.low:.4f} to {row.high:.4f})"
+            cells[row.metric][row.arm] = text
+        table = pd.DataFrame(cells).to_string()
+        return [self.method, "", table, "", f"Wrote {self.folder / 'summary.csv'}"]
 
 
 def evaluate(
@@ -72,104 +59,135 @@ def evaluate(
     *,
     seeds: int = 3,
     overrides: Mapping[str, Any] | None = None,
+    plugins: Iterable[Plugin] = (),
     workers: int | None = None,
     device: str = "cpu",
 ) -> Evaluation:
-    """`overrides` are a scenario's, as in `{"arms.als.settings.factors": 64}`."""
+    """Train and score the named agents on the imported log `events`, and write the scores into `out`.
+
+    `overrides` are a scenario's, as in `{"arms.als.settings.factors": 64}`. `plugins` are agent classes or
+    files of them, which `agents` may then name.
+    """
     check_device(device)
-    split = split_log(Path(events))
-    study = _settings(agents, seeds, split.no_repeat, overrides or {})
-    folder = claim(None if out is None else Path(out), study.name, "settings.yaml", dump_scenario(study))
-    jobs = [(arm, seed) for arm in study.arms for seed in study.seed_list]
+    own = Plugins(plugins)
+    with own.active():
+        split = split_log(Path(events))
+        scenario = _scenario(agents, seeds, split.no_repeat, overrides or {})
+        workers = _workers_that_fit(split, scenario, workers)
+        folder = claim(
+            None if out is None else Path(out), scenario.name, "settings.yaml", dump_scenario(scenario)
+        )
+    jobs = [(arm, seed) for arm in scenario.arms for seed in scenario.seed_list]
+    scores: dict[str, list[Retrieval]] = {arm: [] for arm in scenario.arms}
+    score = partial(_train_and_score, split=split, scenario=scenario, plugins=own, device=device)
     with pool(workers) as mapper:
-        scores = dict(
-            zip(jobs, mapper(partial(_score, split, study, device), *zip(*jobs, strict=True)), strict=True)
-        )
-    rows = [
-        (arm, metric, *interval(np.array([scores[arm, seed][metric] for seed in study.seed_list])))
-        for arm in study.arms
-        for metric in METRICS
-    ]
-    summary = pd.DataFrame(rows, columns=["arm", "metric", "mean", "low", "high"])
-    with whole_file(folder / "summary.csv") as path:
-        summary.to_csv(path, index=False)
-    spread = f"Intervals are 95%, across {seeds} seeds." if seeds > 1 else "One seed gives no interval."
-    method = (
-        f"Trained on {len(split.past):,} events; top {TOP} scored on the next {len(split.future):,}.\n"
-        f"A listener's last {study.service.no_repeat:,} plays are not served again. {spread}"
-    )
-    return Evaluation(folder, summary, method)
+        for (arm, _), retrieval in zip(jobs, mapper(score, jobs), strict=True):
+            scores[arm].append(retrieval)
+
+    summary = _summarise(scores)
+    with whole_file(folder / "summary.csv") as draft:
+        summary.to_csv(draft, index=False)
+    method = _describe_method(split, scenario, scores[scenario.control][0], summary)
+    return Evaluation(folder=folder, summary=summary, method=method)
 
 
-def _settings(agents: Sequence[str], seeds: int, no_repeat: int, overrides: Mapping[str, Any]) -> Scenario:
-    content = {"name": "evaluation", "seeds": seeds, "service": {"no_repeat": no_repeat}}
-    study = read_scenario(content | {"arms": {name: {"agent": name} for name in agents}}, overrides)
-    idle = [key for key in overrides if not key.startswith("arms.") and key not in SETTABLE]
-    for name, arm in study.arms.items():
-        idle += [
-            f"arms.{name}.{key}"
-            for key in arm.model_dump(exclude_defaults=True, exclude={"agent", "settings"})
-        ]
-    if idle:
+def _scenario(agents: Sequence[str], seeds: int, no_repeat: int, overrides: Mapping[str, Any]) -> Scenario:
+    """Validate the agents as a scenario's arms, refusing any setting that would be ignored."""
+    content = {
+        "name": "evaluation",
+        "seeds": seeds,
+        "service": {"no_repeat": no_repeat},
+        "arms": {name: {"agent": name} for name in agents},
+    }
+    scenario = read_scenario(content, overrides)
+    unused = [key for key in overrides if not key.startswith("arms.") and key not in SETTABLE]
+    for name, arm in scenario.arms.items():
+        given = arm.model_dump(exclude_defaults=True, exclude={"agent", "settings"})
+        unused += [f"arms.{name}.{key}" for key in given]
+    if unused:
         choices = f"an arm's agent and settings, or {', '.join(SETTABLE)}"
-        raise InputError(f"--set {idle[0]}: an evaluation has no use for it. You can set {choices}.")
-    for policy in (_policy(study, name) for name in study.arms):
-        if find_agent(policy.agent).sees_truth(policy.config):
-            raise InputError(f"{policy.agent} needs the hidden truth, which only a simulated world has.")
-    return study
+        raise InputError(f"--set {unused[0]}: an evaluation has no use for it. You can set {choices}.")
+    for name in scenario.arms:
+        member = _only_member(scenario, name)
+        if find_agent(member.agent).sees_truth(member.config):
+            raise InputError(f"{member.agent} needs the hidden truth, which only a simulated world has.")
+    return scenario
 
 
-def _policy(study: Scenario, arm: str) -> Learner:
-    return next(iter(study.arms[arm].members.values()))
+def _only_member(scenario: Scenario, arm: str) -> Learner:
+    (member,) = scenario.arms[arm].members.values()
+    return member
 
 
-def split_log(path: Path) -> Split:
-    log = read_imported(path)
-    if not log.has("time"):
-        raise InputError(f"{path} has no times, so it can't be split into a past and a future.")
-    events = from_table(log.events.slice(max(len(log.events) - MAX_EVENTS, 0)))
-    # Events at the same moment stay on one side.
-    cut = int(np.searchsorted(events["time"], events["time"][int(TRAINED * len(events))]))
-    if not cut:
-        raise InputError(
-            f"{path}: {TRAINED:.0%} of its events have the same time, so it has no past to train on."
-        )
-    if not enjoyed(events[cut:]).any():
-        raise InputError(
-            f"{path}: every event after the split is a skip or a dislike, so there is nothing to find."
-        )
-    events["track"], originals = pd.factorize(events["track"])
-    first = np.unique(events["track"][:cut], return_index=True)[1]
-    facts = TrackFacts(*(column[originals[: len(first)]] for column in track_facts(log)))
-    catalogue = Catalogue(
-        facts.artists(), facts.genres(), facts.duration, events["time"][first], _content(facts)
-    )
-    sizes = len(catalogue), int(catalogue.artist.max()) + 1, int(catalogue.genre.max()) + 1
-
-    past = events[:cut]
-    repeats = pd.DataFrame({name: past[name] for name in ("listener", "track")}).duplicated().mean()
-    longest = min(int(np.bincount(events["listener"]).max()), MAX_NO_REPEAT)
-    no_repeat = longest if repeats < RARELY else Scenario.model_fields["service"].default.no_repeat
-    return Split(past, events[cut:], catalogue, Capacity(listener_count(log), *sizes), no_repeat)
-
-
-def _content(facts: TrackFacts) -> Array:
-    """The log's embeddings, or else the genre as a one-hot vector."""
-    if facts.embedding.size:
-        return facts.embedding
-    genres = facts.genres()
-    return np.eye(genres.max() + 1, dtype=np.float32)[genres]
+def _workers_that_fit(split: TrainTestSplit, scenario: Scenario, workers: int | None) -> int | None:
+    return workers
 
 
 @leaving_no_garbage()
-def _score(split: Split, study: Scenario, device: str, arm: str, seed: int) -> dict[str, float]:
-    kind, no_repeat = find_agent(_policy(study, arm).agent), study.service.no_repeat
+def _train_and_score(
+    job: tuple[str, int], *, split: TrainTestSplit, scenario: Scenario, plugins: Plugins, device: str
+) -> Retrieval:
+    arm, seed = job
+    member = _only_member(scenario, arm)
     setup = Setup(
-        split.capacity, split.catalogue, TOP, no_repeat, seed, device, study.threads, study.service.budget
+        capacity=split.capacity,
+        catalogue=split.catalogue,
+        slate=TOP,
+        no_repeat=scenario.service.no_repeat,
+        seed=seed,
+        device=device,
+        threads=scenario.threads,
+        budget=scenario.service.budget,
     )
-    with threadpool_limits(study.threads):
-        agent = kind(_policy(study, arm).config, setup)
-        agent.learn(
-            Training(split.past, len(split.past), split.catalogue, split.future["time"][0], None, True)
+    training = Training(
+        events=split.past,
+        new=len(split.past),
+        catalogue=split.catalogue,
+        time=split.future["time"][0],
+        days=None,
+        refresh_teacher=True,
+    )
+    with plugins.active():
+        # Finding the agent loads its libraries, so that the limit on threads reaches those too.
+        agent_class = find_agent(member.agent)
+        try:
+            with threadpool_limits(scenario.threads):
+                agent = agent_class(member.config, setup)
+                agent.learn(training)
+                replay = Replay(split.past, split.future, split.catalogue, setup.no_repeat)
+                return score_retrieval(agent, replay)
+        except SimrecError as error:
+            raise AgentError(f"Agent {member.agent} failed: {error}") from None
+        except Exception as error:
+            raise AgentError(f"Agent {member.agent} raised {with_traceback(error)}") from None
+
+
+def _summarise(scores: Mapping[str, list[Retrieval]]) -> pd.DataFrame:
+    rows = []
+    for arm, seeds in scores.items():
+        for metric in METRICS:
+            values = np.array([retrieval.metrics[metric] for retrieval in seeds])
+            # The seeds redraw only an agent's own randomness. One that has none gets no interval.
+            distinct = values[:1] if is_tied(values) else values
+            rows.append((arm, metric, *interval(distinct, ZERO_TO_ONE), seeds[0].scored_requests))
+    return pd.DataFrame(rows, columns=SUMMARY_COLUMNS)
+
+
+def _describe_method(
+    split: TrainTestSplit, scenario: Scenario, retrieval: Retrieval, summary: pd.DataFrame
+) -> str:
+    lines = [
+        f"Trained on {len(split.past):,} events; top {TOP} scored on the next {len(split.future):,}.",
+        f"Scored {retrieval.scored_requests:,} requests: "
+        f"those of {retrieval.requests:,} that had a track to find.",
+        f"A listener's last {scenario.service.no_repeat:,} plays are not served again.",
+    ]
+    if scenario.seeds == 1:
+        lines.append("One seed gives no interval.")
+    elif summary["low"].isna().any():
+        lines.append(
+            f"Intervals are 95%, across {scenario.seeds} seeds. A score that is the same in each has none."
         )
-        return retrieval_metrics(agent, Replay(split.past, split.future, split.catalogue, no_repeat))
+    else:
+        lines.append(f"Intervals are 95%, across {scenario.seeds} seeds.")
+    return "\n".join(lines)

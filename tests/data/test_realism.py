@@ -1,23 +1,30 @@
 """Measuring, validating, calibrating and evaluating, at tiny sizes. `test_full_size` has the real checks."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import simrec
 from simrec import DAY, HOUR, InputError, blank
+from simrec.agent import SCORES_AT_ONCE
 from simrec.data.calibration import calibrate, fitting
 from simrec.data.calibration.evidence import cautions
 from simrec.data.calibration.periods import split_periods
-from simrec.data.evaluate import evaluate, split_log
+from simrec.data.evaluate import evaluate
 from simrec.data.importing import ImportedLog, import_log
 from simrec.data.realism import comparison_runs
 from simrec.data.realism.reference_runs import ReferenceRun, reference
 from simrec.data.realism.statistics import measure
 from simrec.data.realism.targets import HELD_OUT, PUBLISHED
 from simrec.data.realism.validate import validate
+from simrec.data.train_test_split import split_log
+from simrec.errors import AgentError
 from simrec.events import to_table
+from simrec.metrics.offline import Replay
 from simrec.scenario.reading import read_scenario
 from simrec.world.config import WorldConfig, notes
 from simrec.world.world import World
@@ -201,3 +208,39 @@ def test_dates_alone_show_no_sessions():
 def test_evaluate_refuses_a_setting_that_it_would_ignore(log, key):
     with pytest.raises(InputError, match="has no use for it"):
         evaluate(log, ["popular"], overrides={key: 5})
+
+
+def test_evaluate_scores_a_plugin_and_counts_its_requests(log, tmp_path):
+    plugin = Path(__file__).parents[2] / "examples" / "my_agent.py"
+    result = evaluate(log, ["popular", "same_artists"], tmp_path, seeds=2, plugins=[plugin], workers=2)
+    future = pd.DataFrame({"listener": split_log(log).future["listener"]})
+    made = int(np.ceil(future.value_counts() / 10).sum())
+    (scored,) = set(result.summary["requests"])
+    assert made / 2 < scored <= made
+    assert f"Scored {scored:,} requests: those of {made:,}" in result.lines()[0]
+    assert (result.summary.query("arm == 'same_artists'")["mean"] > 0).all()
+    assert result.summary.query("arm == 'popular'")["low"].isna().all()
+
+
+def test_evaluate_names_an_agent_that_fails(log, tmp_path):
+    class Broken(simrec.Agent):
+        def serve(self, requests):
+            return 1 / 0
+
+    with pytest.raises(AgentError, match="broken raised ZeroDivisionError"):
+        evaluate(log, ["broken"], tmp_path, plugins=[Broken], workers=1)
+
+
+def test_evaluate_keeps_content_and_batches_small_for_a_large_catalogue(tmp_path):
+    track = np.arange(100_000)
+    columns = {
+        "listener": track % 300,
+        "track": track,
+        "time": 1.6e9 + track,
+        "genre": (track % 999).astype(str),
+    }
+    split = split_log(imported(tmp_path, pa.table(columns), list(columns)))
+    assert split.catalogue.content.shape == (80_000, 64)
+    replay = Replay(split.past, split.future, split.catalogue, no_repeat=1)
+    largest = max(len(requests) for _, requests in replay.batches(replay.every(10), history=1))
+    assert largest * len(split.catalogue) <= SCORES_AT_ONCE

@@ -52,6 +52,7 @@ def observe(log: ImportedLog, before: float) -> Observed:
         duration=facts.duration,
         interests=interests.astype(np.float32),
         friends=friend_pairs(log.friends),
+        original_id=np.array(log.tracks["original"].to_pylist(), dtype=str) if log.tracks else None,
     )
 
 
