@@ -53,45 +53,59 @@ COLUMNS: tuple[str, ...] = EVENT.names or ()
 _MISSING = {"i": -1, "f": np.nan, "b": False}
 
 
+def _missing_value(column: str) -> Any:
+    return _MISSING[EVENT[column].kind]
+
+
 def blank(shape: int | tuple[int, ...]) -> Events:
-    """Events with every value missing. They pad histories, where `track == -1` gives them away."""
-    row = np.array(tuple(_MISSING[EVENT[name].kind] for name in COLUMNS), EVENT)
-    return np.tile(row, shape)
+    """Return events with every value missing. They pad histories, where `track == -1` gives them away."""
+    values = tuple(_missing_value(name) for name in COLUMNS)
+    return np.tile(np.array(values, EVENT), shape)
 
 
 def raw(records: Array) -> Array:
-    """Records as bytes, which NumPy copies many times faster than field by field."""
+    """Return a view of `records` as bytes, which NumPy copies many times faster than field by field."""
     return records.view(f"V{records.itemsize}")
 
 
 def join(parts: Sequence[Array]) -> Array:
-    """Concatenate record arrays."""
-    return parts[0] if len(parts) == 1 else np.concatenate([raw(part) for part in parts]).view(parts[0].dtype)
+    """Concatenate record arrays. A single one is returned as it is, not copied."""
+    if len(parts) == 1:
+        return parts[0]
+    joined = np.concatenate([raw(part) for part in parts])
+    return joined.view(parts[0].dtype)
 
 
 def enjoyed(events: Events) -> Array:
-    """Which events count as positive: liked, or at least half played and not disliked.
+    """Return which events count as positive: liked, or at least half played and not disliked.
 
     In a log that lacks played fractions every play counts, unless it was disliked.
     """
-    return (events["track"] >= 0) & (events["like"] | ~((events["played"] < HALF_PLAYED) | events["dislike"]))
+    real = events["track"] >= 0
+    skipped = events["played"] < HALF_PLAYED
+    rejected = skipped | events["dislike"]
+    return real & (events["like"] | ~rejected)
 
 
 def grade(events: Events) -> Array:
-    """How each play went: 3 for a like, 2 for one enjoyed, 1 for a skip and 0 for a dislike."""
-    return np.where(events["dislike"] & ~events["like"], 0, 1 + enjoyed(events) + events["like"].astype(int))
+    """Return how each play went: 3 for a like, 2 for one enjoyed, 1 for a skip and 0 for a dislike."""
+    liked = events["like"]
+    disliked = events["dislike"] & ~liked
+    return np.where(disliked, 0, 1 + enjoyed(events) + liked.astype(int))
 
 
 def schema() -> pa.Schema:
-    """The columns of a log on disk. `surface` and `agent` are names, and what is unknown is null."""
+    """Return the columns of a log on disk. `surface` and `agent` are names, and what is unknown is null."""
     import pyarrow as pa
 
-    named = {"surface": pa.string(), "agent": pa.string()}
-    return pa.schema([(name, named.get(name) or pa.from_numpy_dtype(EVENT[name])) for name in COLUMNS])
+    types = {name: pa.from_numpy_dtype(EVENT[name]) for name in COLUMNS}
+    types["surface"] = pa.string()
+    types["agent"] = pa.string()
+    return pa.schema(types)
 
 
 def to_table(events: Events, agents: Sequence[str]) -> pa.Table:
-    """Events as an Arrow table. `agents` names the values of the `agent` column."""
+    """Return events as an Arrow table. `agents` names the values of the `agent` column."""
     import pyarrow as pa
 
     columns = {}
@@ -105,26 +119,29 @@ def to_table(events: Events, agents: Sequence[str]) -> pa.Table:
 
 
 def write_events(events: Events, agents: Sequence[str], path: Path) -> None:
-    """As Parquet, a row group at a time, so that a large log is never in memory twice."""
+    """Write events as Parquet, a row group at a time, so that a large log is never in memory twice."""
     import pyarrow.parquet as pq
 
     # Nearly every time and listener in a group is distinct, so a dictionary of them would be wasted work.
-    few = [name for name in COLUMNS if name not in ("listener", "time", "track", "played")]
-    with pq.ParquetWriter(path, schema(), compression="zstd", use_dictionary=few) as writer:
+    repetitive = [name for name in COLUMNS if name not in ("listener", "time", "track", "played")]
+    with pq.ParquetWriter(path, schema(), compression="zstd", use_dictionary=repetitive) as writer:
         for start in range(0, max(len(events), 1), ROW_GROUP):
-            writer.write_table(to_table(events[start : start + ROW_GROUP], agents))
+            group = events[start : start + ROW_GROUP]
+            writer.write_table(to_table(group, agents))
 
 
 def from_table(table: pa.Table) -> Events:
-    """An Arrow table of `schema()` as events. Null becomes -1, NaN or False, by the column's type."""
+    """Return an Arrow table of `schema()` as events. Null becomes -1, NaN or False, by the column's type."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
     names = {"surface": pa.array(SURFACES), "agent": pc.unique(table["agent"]).drop_null()}
     events = np.zeros(len(table), EVENT)
     for name in COLUMNS:
-        column = pc.index_in(table[name], names[name]) if name in names else table[name]
-        events[name] = column.fill_null(_MISSING[EVENT[name].kind]).to_numpy()
+        column = table[name]
+        if name in names:
+            column = pc.index_in(column, names[name])
+        events[name] = column.fill_null(_missing_value(name)).to_numpy()
     return events
 
 
@@ -138,39 +155,49 @@ class Log:
 
     @property
     def records(self) -> Array:
+        """A read-only view of all that has not been forgotten."""
         return self.between()
 
     @records.setter
     def records(self, records: Array) -> None:
-        self._records, self._added = records, list[Array]()
-        self._start, self._end = 0, len(records)
+        self._buffer = records
+        self._start = 0  # the records in use are `_buffer[_start:_end]`
+        self._end = len(records)
+        self._added: list[Array] = []  # not yet copied to the buffer
 
     def extend(self, records: Array) -> None:
         """Add later records, which must not change afterwards. They are joined on when the log is read."""
         self._added.append(records)
 
     def between(self, start: float = -np.inf, end: float = np.inf) -> Array:
-        """A read-only view of the records with `start <= time < end`."""
+        """Return a read-only view of the records with `start <= time < end`."""
         self._take_in()
-        view = self._records[self._index(start) : self._index(end)]
+        view = self._buffer[self._index(start) : self._index(end)]
         view.flags.writeable = False
         return view
 
     def forget(self, before: float) -> None:
+        """Drop the records whose time is earlier than `before`."""
         self._take_in()
         self._start = self._index(before)
 
     def _take_in(self) -> None:
-        if self._end + (added := sum(map(len, self._added))) > len(self._records):
+        """Copy the added records to the buffer."""
+        added = sum(len(part) for part in self._added)
+        if self._end + added > len(self._buffer):
             # A new buffer each time, so that views handed out earlier stay as they were.
-            kept = self._records[self._start : self._end]
-            self._added.insert(0, kept)
-            self._records, self._start, self._end = np.zeros(2 * (len(kept) + added), kept.dtype), 0, 0
+            remaining = self._buffer[self._start : self._end]
+            self._added.insert(0, remaining)
+            self._buffer = np.zeros(2 * (len(remaining) + added), remaining.dtype)
+            self._start = 0
+            self._end = 0
         while self._added:
-            if len(part := self._added.pop(0)):
-                raw(self._records)[self._end : self._end + len(part)] = raw(part)
-                self._end += len(part)
+            part = self._added.pop(0)
+            end = self._end + len(part)
+            if len(part):
+                raw(self._buffer)[self._end : end] = raw(part)
+            self._end = end
 
     def _index(self, time: float) -> int:
         # np.searchsorted would first copy the whole strided column.
-        return bisect.bisect_left(self._records["time"], time, self._start, self._end)
+        return bisect.bisect_left(self._buffer["time"], time, self._start, self._end)

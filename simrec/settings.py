@@ -7,8 +7,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, Wi
 from pydantic_core import PydanticCustomError
 
 from simrec.errors import nearest
+from simrec.events import DAY, HOUR, MINUTE
 
-_UNITS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
+_SECONDS_IN = {"w": 7 * DAY, "d": DAY, "h": HOUR, "m": MINUTE, "s": 1}
 
 
 class Settings(BaseModel):
@@ -21,8 +22,11 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _name_unknown_keys(cls, given: Any) -> Any:
-        given = {} if given is None else given  # a heading with nothing under it
-        for key in given if isinstance(given, dict) else ():
+        if given is None:
+            return {}  # a heading with nothing under it
+        if not isinstance(given, dict):
+            return given
+        for key in given:
             if key not in cls.model_fields:
                 hint = nearest(str(key), cls.model_fields)
                 raise PydanticCustomError("unknown_key", "unknown key. {hint}", {"hint": hint, "key": key})
@@ -30,24 +34,33 @@ class Settings(BaseModel):
 
 
 def _read_exponent(value: Any) -> Any:
-    if isinstance(value, str) and re.fullmatch(r"\d+(\.000)+", value):
+    if not isinstance(value, str):
+        return value
+    if re.fullmatch(r"\d+(\.000)+", value):
         raise ValueError(f"'{value}' could be read two ways. Write it without the point")
-    is_exponent = isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?[eE]\+?\d+", value)
-    return float(value) if is_exponent else value
+    if re.fullmatch(r"\d+(\.\d+)?[eE]\+?\d+", value):
+        return float(value)
+    return value
 
 
 def _read_duration(value: Any) -> float:
-    parts = re.fullmatch(r"(\d+(?:\.\d+)?) ?([wdhms])", str(value).strip().lower())
-    if parts:
-        return float(round(float(parts[1]) * _UNITS[parts[2]]))
-    if value == "0" or (isinstance(value, int | float) and 0 <= value < 1e12):
-        return float(round(float(value)))
+    text = str(value).strip().lower()
+    typed = re.fullmatch(r"(\d+(?:\.\d+)?) ?([wdhms])", text)
+    if typed:
+        number, unit = typed.groups()
+        seconds = float(number) * _SECONDS_IN[unit]
+        return float(round(seconds))
+    if value == "0":
+        return 0.0
+    if isinstance(value, int | float) and 0 <= value < 1e12:
+        return float(round(value))
     raise ValueError("should be a number and one of the units s, m, h, d and w, such as 10m or 24h")
 
 
 def _write_duration(seconds: float) -> str:
-    unit = next(unit for unit, size in _UNITS.items() if seconds % size == 0)
-    return f"{seconds / _UNITS[unit]:.0f}{unit}"
+    """Return the duration in the largest unit that divides it."""
+    unit = next(unit for unit, size in _SECONDS_IN.items() if seconds % size == 0)
+    return f"{seconds / _SECONDS_IN[unit]:.0f}{unit}"
 
 
 Count = Annotated[int, BeforeValidator(_read_exponent)]

@@ -11,7 +11,7 @@ import pytest
 
 import simrec
 from simrec.kernels.compiled import OLD_VERSIONS, entry, inlined
-from simrec.world import kernel, luck, taste
+from simrec.world import kernel, random_numbers
 
 CONSTANTS = """
 from enum import IntEnum
@@ -122,7 +122,7 @@ def test_a_patch_that_goes_round_the_protection_is_not_cached(load):
 
 @pytest.mark.parametrize(
     ("module", "name"),
-    [(kernel, "utility"), (taste, "utility"), (kernel, "RUN_IN"), (simrec.events, "HALF_PLAYED")],
+    [(kernel, "mix"), (random_numbers, "mix"), (kernel, "RUN_IN"), (simrec.events, "HALF_PLAYED")],
 )
 def test_a_patch_to_the_kernel_is_refused_and_leaves_no_trace(module, name):
     before = getattr(module, name)
@@ -133,7 +133,7 @@ def test_a_patch_to_the_kernel_is_refused_and_leaves_no_trace(module, name):
 
 def test_a_table_in_the_kernel_is_read_only():
     with pytest.raises(ValueError, match="read-only"):
-        luck.LOG_ODDS[0] = 0
+        random_numbers.LOG_ODDS[0] = 0
 
 
 def test_a_protected_module_can_go_to_a_worker():
@@ -159,4 +159,4 @@ def test_an_entry_takes_a_users_cfunc():
 
 def test_python_is_told_that_it_cannot_call_an_inlined_function():
     with pytest.raises(simrec.SimrecError, match="only compiled code"):
-        luck.logit(0.3)
+        random_numbers.logit(0.3)
