@@ -45,7 +45,7 @@ def time_simulation(scale: int) -> dict[str, float]:
     def new_world() -> World:
         return World(scenario.world, seed=0, first_day=0, last_day=DAYS)
 
-    building = seconds(lambda: new_world().scene)
+    building = seconds(lambda: new_world().shared)
     loop = Loop(scenario, arm="radio", world=new_world(), past=np.zeros(0, simrec.EVENT))
     loop.seats[0].warm_start()
     measures = Measures(loop)

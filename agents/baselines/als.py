@@ -53,6 +53,7 @@ class ALS(MatrixAgent):
     Config = ALSConfig
     config: ALSConfig
     kept = (*MatrixAgent.KEPT, "budget", "listeners", "known", "tracks")
+    transient = ("pools",)
     cost = 12
 
     def __init__(self, config: ALSConfig, setup: Setup) -> None:
