@@ -35,6 +35,7 @@ class Stream(IntEnum):
     LOG_THINNING = 0xFEE2
 
     # The study
+    PLAY_SAMPLES = 0x5A3F
     PROBES = 0x9B0E
     ROBUSTNESS = 0xD7A3
 

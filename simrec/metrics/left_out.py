@@ -14,7 +14,7 @@ NEEDS = {
         "lost_at_ranker",
         "diary",
     ),
-    "tastes": ("homogenisation", "taste_drift"),
+    "tastes": ("homogenisation", "cumulative_overlap", "taste_drift"),
     "styles": ("diversity",),
     "quality": ("good_unfound",),
     "fame": ("map",),

@@ -1,26 +1,13 @@
-"""What one day's listening was like, for listeners and for the catalogue."""
-
-import math
+"""What one day's listening was like, listener by listener."""
 
 import numpy as np
 from scipy import sparse
 
-from simrec.events import FRESH_AGE, HALF_PLAYED, MINUTE, Array, Events
-from simrec.kernels.compiled import entry
-from simrec.metrics.tally import Tally, mean, ratio
+from simrec.events import FRESH_AGE, HALF_PLAYED, MINUTE, Array
+from simrec.metrics.tally import Tally, ratio
 from simrec.service.loop import Day
 
 ACTIVE_MINUTES = 7
-
-
-def gini(counts: Array) -> float:
-    """Return half the mean absolute difference between two counts, over the mean count."""
-    ranked = np.sort(counts).astype(float)
-    if not ranked.any():
-        return math.nan
-    size = len(counts)
-    weights = 2 * np.arange(size) - size + 1
-    return float(weights @ ranked / (size * ranked.sum()))
 
 
 def diversity(listener: Array, track: Array, styles: Array, listeners: int) -> Array:
@@ -33,19 +20,11 @@ def diversity(listener: Array, track: Array, styles: Array, listeners: int) -> A
     return 1 - similarities / pairs
 
 
-@entry
-def _count(events: Events, members: Array, counts: Array) -> None:
-    """Count the members' recommended plays of each track, and their organic ones."""
-    for event in events:
-        counts[int(event.organic), event.track] += members[event.listener]
-
-
 class Listening:
     """One day's plays, ready to be measured among any listeners."""
 
     def __init__(self, day: Day) -> None:
-        self.events = day.events
-        self.world = world = day.world
+        world = day.world
         size = world.capacity.listeners
         everyone = day.events["listener"].astype(np.int64)
         seconds = day.events["played"] * day.events["duration"]
@@ -62,6 +41,10 @@ class Listening:
 
         def per_play(values: Array) -> Tally:
             return Tally(np.bincount(who, values, size), plays)
+
+        popularity = world.recent_plays[day.events["track"]]
+        self.served_popularity = per_play(popularity[rows])
+        self.picked_popularity = Tally(np.bincount(everyone, popularity * day.events["organic"], size), picks)
 
         self.tallies: dict[str, Tally] = {}
         if world.has_utility:
@@ -81,20 +64,10 @@ class Listening:
 
     def among(self, members: Array) -> dict[str, float]:
         """Return the metrics that are not ratios of listeners' totals. `members` is flags [listeners]."""
-        catalogue = self.world.catalogue
-        counts = np.zeros((2, len(catalogue)), int)
-        _count(self.events, members, counts)
-        plays, picks = counts
-        by_artist = np.bincount(catalogue.artist, plays)
-        served_popularity = ratio(plays @ self.world.recent_plays, plays.sum())
-        picked_popularity = ratio(picks @ self.world.recent_plays, picks.sum())
+        served_popularity = self.served_popularity.over(members, heads=members)
+        picked_popularity = self.picked_popularity.over(members, heads=members)
         is_active = self.minutes[members] >= ACTIVE_MINUTES
         return {
             "active_users": float(is_active.sum()),
-            "coverage": mean(plays > 0),
-            "gini": gini(plays),
-            "gini_all": gini(plays + picks),
-            "artist_coverage": mean(by_artist > 0),
-            "artist_gini": gini(by_artist),
             "popularity_amplification": ratio(served_popularity, picked_popularity),
         }

@@ -8,9 +8,11 @@ import numpy as np
 
 from simrec.agent import Requests
 from simrec.errors import AgentError
-from simrec.events import DAY, Array
+from simrec.events import DAY, Array, Events, blank
+from simrec.metrics.concentration import Concentration, sample_size
 from simrec.metrics.convergence import Convergence
 from simrec.metrics.listening import Listening
+from simrec.metrics.probes import Probes
 from simrec.metrics.releases import Releases
 from simrec.metrics.serving import Serving
 from simrec.metrics.tally import Tally
@@ -25,19 +27,24 @@ Row = tuple[int, str, str, float]  # day, group, metric, value
 
 
 class Measures:
-    """Collects an arm's metrics as rows, while its loop runs."""
+    """Collects an arm's metrics as rows, while its loop runs.
 
-    kept = ("rows", "releases", "convergence", "serving", "newcomers")
+    It is built at the fork. `past` holds the events of the warm-up, if there was one.
+    """
 
-    def __init__(self, loop: Loop, custom: Collection[CustomMetric] = ()) -> None:
+    kept = ("rows", "releases", "concentration", "convergence", "newcomers")
+
+    def __init__(self, loop: Loop, custom: Collection[CustomMetric] = (), past: Events | None = None) -> None:
         self.loop = loop
         self.custom = custom
         world = loop.world
         self.cohort = (world.joined < world.day * DAY) & ~world.gone
         self.groups = world.groups() | {"established": self.cohort}
         self.releases = Releases(world)
+        self.concentration = Concentration(sample_size(loop.scenario))
         self.convergence = Convergence(world, self.cohort)
         self.serving = {seat.name: Serving(seat, world) for seat in loop.seats}
+        self.probes = Probes(world, self.cohort, blank(0) if past is None else past)
         self.newcomers = np.zeros((2, SESSIONS))  # utility and plays, by session
         self.rows: list[Row] = []
         self._open_day()
@@ -90,17 +97,19 @@ class Measures:
             assigned = self.loop.traffic.assigned(day.number)
             for number, seat in enumerate(self.loop.seats):
                 groups[seat.name] = assigned == number
+        concentration = self.concentration.measure_day(day, groups)
         for group, members in groups.items():
             if group != EVERYBODY and not members.any():
                 continue
             heads = members if group == "newcomers" else members & self.cohort
             values = {name: tally.over(members, heads) for name, tally in tallies.items()}
-            self.add(day.number, group, values | listening.among(members))
+            self.add(day.number, group, values | listening.among(members) | concentration[group])
             if self.custom and group != EVERYBODY:
                 self.add(day.number, group, self._custom_among(day, members))
 
     def _measure_agent(self, day: Day, seat: Seat) -> None:
         measured = seat.trainer.diagnostics() | self.serving[seat.name].measure_day()
+        measured |= self.probes.errors(self.loop, seat)
         reported = seat.agent.diagnostics()
         taken = set(reported) & (set(known_metrics()) - REPORTED)
         if taken:

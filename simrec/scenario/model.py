@@ -68,6 +68,8 @@ class Scenario(Settings):
     """What happens in every arm."""
     offline_days: Count = Field(0, ge=0, le=MAX_DAYS)
     """More days of the incumbent's log, on which each agent is scored after its warm start."""
+    concentration_plays: Count | None = Field(None, ge=2, le=1_000_000)
+    """Plays on which coverage and Gini are measured. By default two per listener, and at most 100,000."""
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
     """Values to try for any settings, by dotted key. The study is repeated for each combination."""
     robustness: bool | list[str] = False

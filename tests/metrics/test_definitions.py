@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from simrec import blank
+from simrec.metrics.concentration import gini
 from simrec.metrics.convergence import communities, jaccard
-from simrec.metrics.listening import Listening, diversity, gini
+from simrec.metrics.listening import Listening, diversity
 from simrec.metrics.offline import Replay, auc, pair_accuracy, ranking_quality
+from simrec.metrics.probes import misordered
 from simrec.metrics.releases import kaplan_meier
-from simrec.metrics.serving import misordered
 from simrec.service.loop import Day
 
 
@@ -111,8 +112,6 @@ def test_a_groups_metrics_are_those_of_its_own_plays(listen):
     served, picked, tracks = own[~own["organic"]], own[own["organic"]], world.music.released
     found = day.among(members)
     assert day.tallies["skip_rate"].over(members, members) == pytest.approx((served["played"] < 0.5).mean())
-    assert found["coverage"] == len(set(served["track"])) / len(tracks)
-    assert found["artist_coverage"] == len(set(tracks["artist"][served["track"]])) / world.music.artist_count
     amplification = (
         tracks["recent_plays"][served["track"]].mean() / tracks["recent_plays"][picked["track"]].mean()
     )

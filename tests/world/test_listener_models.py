@@ -127,6 +127,6 @@ def test_in_the_example_retraining_on_popularity_makes_listeners_alike(run):
     smaller = {"days": 15, "world.listeners": 50, "arms.ideal": {"agent": "oracle"}}
     study = run(EXAMPLE.with_suffix(".yaml"), plugins=[EXAMPLE], overrides=smaller, seeds=2)
     means = study.summary.set_index(["metric", "arm"])["mean"]
-    assert means["homogenisation", "retrained"] > means["homogenisation", "random"] + 0.03
+    assert means["cumulative_overlap", "retrained"] > means["cumulative_overlap", "random"] + 0.03
     assert means["true_utility", "ideal"] > means["true_utility", "random"]
     assert not study.events("retrained").duplicated(["listener", "track"]).any()
