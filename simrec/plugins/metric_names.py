@@ -55,6 +55,7 @@ BUILT_IN_RANGES_BY_UNIT = RANGES_BY_UNIT | {
     f"minutes {PER_LISTENER}": NOT_NEGATIVE,
     "plays per day": NOT_NEGATIVE,
     "ratio": NOT_NEGATIVE,
+    f"utility {PER_LISTENER}": NOT_NEGATIVE,
 }
 
 # fmt: off

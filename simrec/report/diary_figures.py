@@ -33,6 +33,8 @@ def diaries(results: Results) -> Iterator[Plot]:
     busiest = diary.groupby(["arm", "day"]).size().max()
     looks = arm_looks(results.arms[:MOST_ARMS])
     for number, (arm, look) in enumerate(looks.items()):
+        if not _finished_first_seed(results, arm):
+            continue
         plays = diary[diary["arm"] == arm]
         colours = [look.color, sns.light_palette(look.color, 5)[2], BAD_COLOUR]
         axes = canvas(f"One listener under {arm}", xlabel=DAYS_LABEL, ylabel="recommended plays", height=2.8)
@@ -46,6 +48,12 @@ def diaries(results: Results) -> Iterator[Plot]:
         misread = ((plays["seen"] != BAD) & (plays["felt"] == BAD)).sum()
         text = f"Of {len(plays):,} plays, {misread:,} looked fine to the service and were worse than silence."
         yield Plot(f"diary_{number}", axes, text)
+
+
+def _finished_first_seed(results: Results, arm: str) -> bool:
+    daily = results.study.daily
+    seeds = daily.loc[daily["arm"] == arm, "seed"]
+    return results.scenario["first_seed"] in set(seeds)
 
 
 def _graded(diary: pd.DataFrame) -> pd.DataFrame:

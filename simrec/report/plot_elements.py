@@ -45,7 +45,10 @@ def draw_whisker(axes: Axes, estimate: Estimate, y: float, look: Look) -> None:
 
 def dot_plot(title: str, xlabel: str, estimates: dict[str, Estimate], looks: dict[str, Look]) -> Axes:
     """Make a figure with a row for each named estimate."""
-    labels = [with_seeds(name, estimate) for name, estimate in estimates.items()]
+    labels = []
+    for name, estimate in estimates.items():
+        # Without the word, a dot with no whisker would look certain.
+        labels.append(with_seeds(f"{name}, tied" if estimate.is_tied else name, estimate))
     axes = canvas_with_rows(title, xlabel, labels)
     for row, (name, estimate) in enumerate(estimates.items()):
         draw_whisker(axes, estimate, row, looks.get(name, NEUTRAL))

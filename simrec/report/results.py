@@ -90,9 +90,12 @@ class Results:
         return table[table["metric"] == metric]
 
     def daily_by_agent(self, metric: str) -> pd.DataFrame:
-        """Return a metric's daily rows for the agents that share an arm, each named as `arm: agent`."""
+        """Return a metric's daily rows in the arms that have it only by agent, named as `arm: agent`."""
         table = self.study.groups
-        rows = table[(table["metric"] == metric) & ~table["group"].isin(list(GROUPS))]
+        rows = table[table["metric"] == metric]
+        is_agent = ~rows["group"].isin(list(GROUPS))
+        arm_has_none = ~rows["arm"].isin(self.daily(metric)["arm"])
+        rows = rows[is_agent & arm_has_none]
         names = [f"{arm}: {agent}" for arm, agent in zip(rows["arm"], rows["group"], strict=True)]
         return rows.assign(arm=names).drop(columns="group")
 

@@ -74,8 +74,9 @@ def _label_on_the_right(axes: Axes, labels: list[str]) -> None:
 def trend(results: Results, metric: str) -> Iterator[Plot]:
     """Draw a metric by day. What only the agents of a shared arm report gets a line for each agent."""
     rows = results.daily(metric)
-    if rows.empty:
-        rows = results.daily_by_agent(metric)
+    by_agent = results.daily_by_agent(metric)
+    if not by_agent.empty:
+        rows = pd.concat([rows, by_agent], ignore_index=True)
     if rows.empty or metric.startswith("offline_"):
         return
     about = describe(metric)

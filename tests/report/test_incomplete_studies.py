@@ -83,9 +83,9 @@ def test_a_diagnostic_is_drawn_like_a_metric(study):
 
 def test_the_diagnostics_of_agents_that_share_an_arm_get_a_line_each(run, tiny):
     agents = {"one": {"agent": Counting, "share": 0.5}, "two": {"agent": Counting, "share": 0.5}}
-    shared = run(tiny(arms={"ab": {"agents": agents}}, seeds=1))
+    shared = run(tiny(arms={"solo": {"agent": Counting}, "ab": {"agents": agents}}, seeds=1))
     key = simrec.plot(shared, "trend", "queue_depth").legends[0]
-    assert [text.get_text() for text in key.texts] == ["ab: one", "ab: two"]
+    assert [text.get_text() for text in key.texts] == ["solo", "ab: one", "ab: two"]
 
 
 def test_a_name_that_nothing_measured_is_named(study, capsys):
