@@ -14,6 +14,17 @@ class InputError(SimrecError, ValueError):
     """A scenario, a log, a folder or an option can't be used."""
 
 
+class DamagedFile(InputError):
+    """A file of a run folder is missing, cut short or unreadable."""
+
+    def __init__(self, path: Path, problem: str = "") -> None:
+        super().__init__(path, problem or ("is cut short or damaged" if path.exists() else "is missing"))
+
+    def __str__(self) -> str:
+        path, problem = self.args
+        return f"{path} {problem}."
+
+
 class AgentError(SimrecError):
     """An agent broke its contract."""
 
@@ -31,14 +42,14 @@ class ArmFailed(UserWarning):
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that names the valid choice closest to `word`, or all of them if none is close."""
+    """Return a sentence that names the valid choice closest to `word`, or else all of them."""
     valid = sorted(choices)
     close = difflib.get_close_matches(word.lower(), valid, n=1, cutoff=0.5)
     return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(valid) or 'nothing'}."
 
 
 def with_traceback(error: BaseException) -> str:
-    """An error and where it was raised on one line, then its traceback."""
+    """Describe an error and where it was raised on one line, followed by its traceback."""
     frames = traceback.extract_tb(error.__traceback__)
     # The deepest frame outside the installed libraries is the one that its author can mend.
     frame = next((it for it in reversed(frames) if "site-packages" not in it.filename), frames[-1])

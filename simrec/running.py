@@ -4,6 +4,7 @@ import shlex
 import sys
 import time
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -20,15 +21,21 @@ from simrec.scenario.model import Scenario
 from simrec.scenario.preview import preview
 from simrec.scenario.reading import ScenarioSource, read_scenario
 from simrec.scenario.sweeps import points
+from simrec.storage.origins import SHIPPED_PACKAGES
 from simrec.study.cluster import Cluster, connect
-from simrec.study.jobs import Workshop
+from simrec.study.final_agents import check_copies, find_starting_agents, make_copies
+from simrec.study.input_files import check_inputs_agree, check_inputs_unchanged, record_named_files
+from simrec.study.jobs import RunContext
 from simrec.study.plan import Job, Trial
 from simrec.study.progress import progress_bar
+from simrec.study.repair import discard_damaged_work
+from simrec.study.replay import check_same_behaviour
 from simrec.study.resources import estimate
-from simrec.study.resume import fingerprint, hold, stored, versions
+from simrec.study.resume import BEGUN, check_same_study, locked_folder, record_study, stored_scenario
 from simrec.study.schedule import jobs_left, run_jobs
 from simrec.study.tables import gather
-from simrec.study.workers import local_crew
+from simrec.study.versions import fingerprint, packages_used, versions
+from simrec.study.workers import local_executor
 
 CHECKPOINT_EVERY = 45.0  # seconds
 
@@ -47,64 +54,112 @@ def run(
     progress: bool = True,
     report: bool = True,
 ) -> Study:
-    """Run a study and write its folder, or carry on with one that was begun in `out`.
+    """Run a study and write its folder, or resume one that was begun in `out`.
 
     `scenario` is a file, the name of a shipped scenario or a mapping, in which an `agent` may be a class.
-    `overrides` replaces settings by dotted key. `plugins` are agent classes, metrics or files of them.
+    `overrides` replaces settings by dotted key. `plugins` are agents, components, metrics or files of them.
     `quick` shrinks the study to a preview; `seeds` and `overrides` still have the last word.
     `cluster` is the address of a dask scheduler, whose workers then do the jobs.
     An arm that fails does not stop the others. It gives a warning, and is in `Study.info["failures"]`.
     """
-    if workers is not None and (workers < 1 or cluster):
-        raise InputError(
-            "A cluster has its own workers." if cluster else f"workers should be at least 1, not {workers}."
-        )
-    with prepared(scenario, quick, seeds, overrides, plugins) as (study, own), ExitStack() as stack:
-        trials, started = trials_of(study), time.perf_counter()
-        if cluster:
-            client = stack.enter_context(connect(cluster))
-        else:
+    if workers is not None and cluster:
+        raise InputError("A cluster has its own workers.")
+    if workers is not None and workers < 1:
+        raise InputError(f"workers should be at least 1, not {workers}.")
+    with ExitStack() as stack:
+        study, loaded = stack.enter_context(prepared(scenario, quick, seeds, overrides, plugins))
+        started = time.perf_counter()
+        trials = trials_of(study)
+        client = stack.enter_context(connect(cluster)) if cluster else None
+        if not cluster:
             check_device(device)
             workers = estimate(trials, workers).workers
-        code = fingerprint((trial.scenario for trial in trials if trial.seed == study.first_seed), own)
-        makers = {"device": device, "versions": versions(), "fingerprint": code}
-        folder = stack.enter_context(hold(None if out is None else Path(out), study, makers))
-        shop = Workshop(folder.resolve(), device, CHECKPOINT_EVERY, own)
+        starting_agents = find_starting_agents(trials)
+        variants = [trial.scenario for trial in trials if trial.seed == study.first_seed]
+        packages = packages_used(variants)
+        provenance = {"device": device, "versions": versions(), "fingerprint": fingerprint(variants, loaded)}
+
+        folder = stack.enter_context(locked_folder(None if out is None else Path(out), study))
+        context = RunContext(
+            folder=folder.resolve(),
+            device=device,
+            checkpoint_every=CHECKPOINT_EVERY,
+            plugins=loaded,
+            has_user_code=bool(loaded.given) or not set(packages) <= set(SHIPPED_PACKAGES),
+        )
+        if (folder / BEGUN).exists():
+            _check_no_objects(folder, loaded)
+            check_same_study(folder, study, provenance)
+            check_copies(starting_agents, folder)
+            check_inputs_unchanged(folder, loaded)
+            # A GPU, or another machine, need not repeat its sums exactly.
+            if context.has_user_code and device == "cpu" and not cluster:
+                check_same_behaviour(trials, context)
+        record_study(folder, study, provenance)
+        make_copies(starting_agents, folder)
+        if context.has_user_code:
+            record_named_files(context.folder, study, loaded)
+
         try:
-            failed = _simulate(trials, shop, client if cluster else None, workers or 1, progress)
+            failures = _simulate(trials, context, client, packages, workers=workers or 1, progress=progress)
         except (SimrecError, KeyboardInterrupt) as error:
-            error.add_note(f"To carry on, run the same command with --out {shlex.quote(str(folder))}")
+            error.add_note(f"To resume, run the same command with --out {shlex.quote(str(folder))}")
             raise
-        info = makers | {"seconds": time.perf_counter() - started, "scenario": stored(study)}
-        agents, metrics, components = own.contents()
-        info |= {
-            "plugins": [*agents, *metrics, *(name for _, name in components)],
-            "metrics": {name: it.about._asdict() for name, it in metrics.items()},
-        }
-        finished = gather(points(study), trials, failed, folder, info)
+        check_inputs_agree(folder, loaded)
+        info = provenance | {"seconds": time.perf_counter() - started, "scenario": stored_scenario(study)}
+        finished = gather(points(study), trials, failures, folder, info | _plugin_info(loaded))
         finished.save()
         if report:
             # Plotting takes a second or two to load, which a run without a report should not pay.
             from simrec.report.page import write_report
 
             write_report(finished)
-    for arm, cause in {it["arm"]: it["cause"] for it in finished.info["failures"]}.items():
-        warnings.warn(f"Arm {arm} failed, so results lack it. Cause: {cause}", ArmFailed, stacklevel=2)
+    _warn_of_failures(finished, runs_per_arm=len(trials))
     return finished
 
 
+def _check_no_objects(folder: Path, plugins: Plugins) -> None:
+    if plugins.has_objects:
+        raise InputError(
+            f"{folder}: already in use. Code that is given as an object, and not as a plugin file, may have "
+            "changed in ways that can't be seen, so its run is never resumed. Name a new or empty folder."
+        )
+
+
 def _simulate(
-    trials: list[Trial], shop: Workshop, client: Any, workers: int, progress: bool
+    trials: list[Trial], context: RunContext, client: Any, packages: list[str], workers: int, progress: bool
 ) -> dict[Job, str]:
-    plans = [plan for trial in trials if (plan := jobs_left(trial, shop.folder))]
-    left, arms = sum(job.kind == "arm" for plan in plans for job in plan), sum(len(it.arms) for it in trials)
-    if progress and left < arms:
-        print(f"Carrying on: {arms - left} of {arms} runs of an arm were already done.", file=sys.stderr)
-    with progress_bar(sum(job.cost for plan in plans for job in plan), progress) as advance:
+    """Do the jobs that are left, on a dask client's workers if there is one, and return the failures."""
+    damaged = discard_damaged_work(trials, context.folder, context.has_user_code)
+    plans = [plan for trial in trials if (plan := jobs_left(trial, context.folder, damaged))]
+    jobs = [job for plan in plans for job in plan]
+    arms_left = sum(job.kind == "arm" for job in jobs)
+    arms = sum(len(trial.arms) for trial in trials)
+    if progress and arms_left < arms:
+        print(f"Resuming: {arms - arms_left} of {arms} runs of an arm were already done.", file=sys.stderr)
+    with progress_bar(total=sum(job.cost for job in jobs), shown=progress) as advance:
         if client:
-            return run_jobs(plans, shop.folder, Cluster(client, shop, advance))
-        with local_crew(max(min(workers, left), 1), shop, advance) as crew:
-            return run_jobs(plans, shop.folder, crew)
+            return run_jobs(plans, context.folder, Cluster(client, context, advance, packages))
+        with local_executor(max(min(workers, arms_left), 1), context, advance) as executor:
+            return run_jobs(plans, context.folder, executor)
+
+
+def _plugin_info(plugins: Plugins) -> dict[str, Any]:
+    """Return what `run.json` says of the plugins, so that a report can be redrawn without them."""
+    agents, metrics, components = plugins.contents()
+    return {
+        "plugins": [*agents, *metrics, *(name for _, name in components)],
+        "metrics": {name: custom.about._asdict() for name, custom in metrics.items()},
+    }
+
+
+def _warn_of_failures(study: Study, runs_per_arm: int) -> None:
+    failures = study.info["failures"]
+    counts = Counter(failure["arm"] for failure in failures)
+    causes = {failure["arm"]: failure["cause"] for failure in failures}
+    for arm, cause in causes.items():
+        message = f"Arm {arm} failed in {counts[arm]} of its {runs_per_arm} runs. Cause: {cause}"
+        warnings.warn(message, ArmFailed, stacklevel=3)
 
 
 @contextmanager
@@ -115,43 +170,54 @@ def prepared(
     overrides: Mapping[str, Any] | None,
     plugins: Iterable[Plugin],
 ) -> Iterator[tuple[Scenario, Plugins]]:
-    """The scenario as it will run, with the plugins that it may name in force."""
+    """Yield the scenario as it will run, and its plugins, which are active within the block."""
     given: list[Any] = [plugins] if isinstance(plugins, str | Path | type) else list(plugins)
-
-    def named(value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return {key: named(item) for key, item in value.items()}
-        if isinstance(value, list | tuple | range | np.ndarray):
-            return [named(item) for item in value]
-        if isinstance(value, np.generic):
-            return value.item()
-        if not isinstance(value, type):
-            return value
-        given.extend([value] * (value not in given))
-        return name_of(value)
-
-    scenario, typed = named(scenario), named(overrides or {}) | ({} if seeds is None else {"seeds": seeds})
-    own = Plugins(given)
-    with own.active():
+    scenario = _as_plain_data(scenario, classes=given)
+    typed = _as_plain_data(overrides or {}, classes=given)
+    if seeds is not None:
+        typed["seeds"] = seeds
+    loaded = Plugins(given)
+    with loaded.active():
         study = read_scenario(scenario, typed)
-        yield (read_scenario(preview(study, typed)) if quick else study), own
+        if quick:
+            study = read_scenario(preview(study, typed))
+        yield study, loaded
+
+
+def _as_plain_data(value: Any, classes: list[Any]) -> Any:
+    """Return Python settings as a file would hold them. Each class becomes its name, and joins `classes`."""
+    if isinstance(value, Mapping):
+        return {_as_plain_data(key, classes): _as_plain_data(item, classes) for key, item in value.items()}
+    if isinstance(value, list | tuple | range | np.ndarray):
+        return [_as_plain_data(item, classes) for item in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, type):
+        if value not in classes:
+            classes.append(value)
+        return name_of(value)
+    return value
 
 
 def trials_of(study: Scenario) -> list[Trial]:
+    """List a trial for each seed at each point of the sweep, seed by seed."""
     variants = list(enumerate(points(study)))
     return [
-        Trial(drawn(point.scenario, seed), seed, number if study.sweep else None)
+        Trial(scenario=drawn(point.scenario, seed), seed=seed, point=number if study.sweep else None)
         for seed in study.seed_list
         for number, point in variants
     ]
 
 
 def check_device(device: str) -> None:
+    """Refuse a device that PyTorch can't use on this machine."""
     if device == "cpu":
         return
     import torch
 
-    usable = ["cpu", *(["cuda"] if torch.cuda.is_available() else [])]
+    usable = ["cpu"]
+    if torch.cuda.is_available():
+        usable.append("cuda")
     usable += [f"cuda:{number}" for number in range(torch.cuda.device_count())]
     if device not in usable:
         raise InputError(f"PyTorch finds no device '{device}' on this machine. It has: {', '.join(usable)}.")

@@ -182,7 +182,7 @@ def test_each_broken_agent_fails_only_its_own_arm(run, tiny):
         "split": "no model",
         "Boastful": "'coverage'",
         "Counting": "a Counter",
-        "Repetitive": "requests.recent",
+        "Repetitive": "repeats a track",
     }
     assert {it["arm"]: said[it["arm"]] in it["cause"] for it in study.info["failures"]} == dict.fromkeys(
         said, True

@@ -3,7 +3,7 @@
 import shlex
 import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -17,14 +17,14 @@ from simrec.cli.options import (
     Workers,
     parse_overrides,
 )
-from simrec.cli.output import print_lines
+from simrec.cli.output import print_error, print_lines
 from simrec.errors import ArmFailed
 
 
 def run(
     scenario: ScenarioName,
     out: Annotated[
-        Path | None, typer.Option(help="A new folder, or one to carry on in. By default runs/NAME-N.")
+        Path | None, typer.Option(help="A new folder, or one to resume. By default runs/NAME-N.")
     ] = None,
     quick: Quick = False,
     seeds: Seeds = None,
@@ -40,20 +40,21 @@ def run(
     from simrec import running
     from simrec.report.terminal import print_study
 
-    options: dict[str, Any] = {
-        "quick": quick,
-        "seeds": seeds,
-        "workers": workers,
-        "device": device,
-        "cluster": cluster,
-    }
     warnings.simplefilter("ignore", ArmFailed)  # the table names them
     try:
         study = running.run(
-            scenario, out, overrides=parse_overrides(overrides), plugins=plugin or (), **options
+            scenario,
+            out,
+            quick=quick,
+            seeds=seeds,
+            overrides=parse_overrides(overrides),
+            plugins=plugin or (),
+            workers=workers,
+            device=device,
+            cluster=cluster,
         )
     except KeyboardInterrupt as interrupt:
-        typer.echo("\n".join(["Interrupted.", *getattr(interrupt, "__notes__", ())]), err=True)
+        print_error("Interrupted.", interrupt)
         raise typer.Exit(130) from None
     print_study(study)
     if study.info["failures"]:
@@ -89,25 +90,24 @@ def check(
     """Validate a scenario, try a plugin's agents and metrics, and estimate time and memory."""
     from simrec.plugins.contract import check_agent, sample_day
     from simrec.running import prepared, trials_of
+    from simrec.study.final_agents import find_starting_agents
     from simrec.study.resources import estimate
 
-    with prepared(scenario, quick, seeds, parse_overrides(overrides), plugin or ()) as (study, own):
-        trials, (agents, metrics, _) = trials_of(study), own.contents()
+    with prepared(scenario, quick, seeds, parse_overrides(overrides), plugin or ()) as (study, plugins):
+        trials = trials_of(study)
+        find_starting_agents(trials)
         print_lines([f"The scenario is valid. Runs of an arm: {len(trials) * len(study.arms):,}."])
         print_lines(estimate(trials, workers).lines())
-        arms = (
-            it.scenario.arm(name)
-            for it in trials
-            if it.seed == study.first_seed
-            for name in (None, *study.arms)
-        )
-        used = {member.agent: member for arm in arms for member in arm.members.values()}
+        variants = [trial.scenario for trial in trials if trial.seed == study.first_seed]
+        arms = [variant.arm(name) for variant in variants for name in (None, *study.arms)]
+        settings = {member.agent: member.settings for arm in arms for member in arm.members.values()}
+        agents, metrics, _ = plugins.contents()
         for name, agent in agents.items():
-            if name in used:
-                check_agent(agent, used[name].settings)
-            print_lines(
-                [f"Agent {name} {'keeps the contract' if name in used else 'is not in the scenario'}."]
-            )
+            if name in settings:
+                check_agent(agent, settings[name])
+                print_lines([f"Agent {name} keeps the contract."])
+            else:
+                print_lines([f"Agent {name} is not in the scenario."])
         for name, metric in metrics.items():
             print_lines([f"Metric {name} gives {metric(sample_day()):.3g} on a sample day."])
 

@@ -26,7 +26,7 @@ def _typical_regular(past: Events, present: Array) -> int:
     return int(by_plays[len(regulars) // 2])
 
 
-class Stories:
+class CloseUps:
     """Collects the rows of the report's map and of its diary."""
 
     kept = ("cells", "diary")

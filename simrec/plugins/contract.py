@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from simrec.agent import Agent, Catalogue, Requests, Setup, Training, keeps_state
+from simrec.agent import Agent, Catalogue, Requests, Setup, Training
 from simrec.errors import AgentError
 from simrec.events import DAY, Array, Log, join
 from simrec.kernels.histories import Histories
@@ -18,25 +18,30 @@ from simrec.plugins.registry import find_agent
 from simrec.scenario.model import Scenario
 from simrec.service.loop import Day, simulate
 from simrec.service.rules import check_notes, check_queues
+from simrec.storage.comparison import UNKNOWN, differing, digest_objects
 from simrec.storage.state import load_state, save_state
 from simrec.world.base import BaseWorld
 from simrec.world.world import World
 
-TRAINED_DAYS, DAYS, NO_REPEAT = 7, 9, 40
+TRAINED_DAYS = 7
+DAYS = 9
+NO_REPEAT = 40
+SLATE = 10
+BATCH = 24  # requests
 
 
 @cache
 def _listening() -> tuple[Log, Day]:
+    """Return the log of a small world under `radio`, and its last day."""
     world = {"listeners": 150, "tracks": 800, "releases_per_day": 20}
-    scenario, days = (
-        Scenario.model_validate({"world": world, "arms": {"radio": {"agent": "radio"}}}),
-        list[Day](),
-    )
-    simulate(scenario, World(scenario.world, 0, 0, DAYS), DAYS, days.append)
+    scenario = Scenario.model_validate({"world": world, "arms": {"radio": {"agent": "radio"}}})
+    days: list[Day] = []
+    simulate(scenario, World(scenario.world, seed=0, first_day=0, last_day=DAYS), DAYS, days.append)
     return Log(join([day.events for day in days])), days[-1]
 
 
 def sample_day() -> Day:
+    """Return a day of a small world, on which a metric can be tried."""
     return _listening()[1]
 
 
@@ -53,37 +58,53 @@ class Bench:
         return sample_day().world
 
     def catalogue(self, day: int) -> Catalogue:
-        return self.world.catalogue.first(int((self.world.catalogue.released < day * DAY).sum()))
+        """Return the tracks that were released before a day."""
+        released = self.world.catalogue.released < day * DAY
+        return self.world.catalogue.first(int(released.sum()))
 
     def training(self, day: int = TRAINED_DAYS, since: int | None = None) -> Training:
-        log, days = _listening()[0], None if since is None else day - since
-        events, new = log.between(0, day * DAY), len(log.between((since or 0) * DAY, day * DAY))
-        return Training(events, new, self.catalogue(day), day * DAY, days, True)
+        """Return a job on the days before `day`: the warm start, or one that follows a job on day `since`."""
+        log = _listening()[0]
+        return Training(
+            events=log.between(0, day * DAY),
+            new=len(log.between((since or 0) * DAY, day * DAY)),
+            catalogue=self.catalogue(day),
+            time=day * DAY,
+            days=None if since is None else day - since,
+            refresh_teacher=True,
+        )
 
     def build(self, day: int | None = TRAINED_DAYS) -> Agent:
-        """The agent after a warm start on the days before `day`, or before any."""
-        config, catalogue = (
-            self.kind.Config.model_validate(self.settings),
-            self.catalogue(day if day is not None else TRAINED_DAYS),
+        """Return the agent after a warm start on the days before `day`, or untrained if that is None."""
+        config = self.kind.Config.model_validate(self.settings)
+        setup = Setup(
+            capacity=self.world.capacity,
+            catalogue=self.catalogue(TRAINED_DAYS if day is None else day),
+            slate=SLATE,
+            no_repeat=NO_REPEAT,
+            seed=0,
+            budget=self.budget,
+            truth=self.world if self.kind.sees_truth(config) else None,
         )
-        truth = self.world if self.kind.sees_truth(config) else None
-        agent = self.kind(
-            config, Setup(self.world.capacity, catalogue, 10, NO_REPEAT, 0, budget=self.budget, truth=truth)
-        )
+        agent = self.kind(config, setup)
         if day is not None:
             agent.learn(self.training(day))
         return agent
 
-    def requests(self, agent: Agent, count: int = 24, day: int = DAYS) -> Requests:
-        """With histories up to `day`, and every track."""
-        who, histories = (
-            np.arange(count),
-            Histories(self.world.capacity.listeners, agent.history, NO_REPEAT),
-        )
+    def requests(self, agent: Agent, count: int = BATCH, day: int = DAYS) -> Requests:
+        """Return requests of the first `count` listeners, with histories up to `day` and every track."""
+        listeners = np.arange(count)
+        histories = Histories(self.world.capacity.listeners, agent.history, NO_REPEAT)
         histories.add(_listening()[0].between(0, day * DAY))
-        past = histories.last(who, agent.history)
+        history, recent = histories.last(listeners, agent.history)
         return Requests(
-            who, np.full(count, DAYS * DAY), np.zeros(count, np.int8), *past, self.world.catalogue, 10
+            listener=listeners,
+            time=np.full(count, DAYS * DAY),
+            surface=np.zeros(count, np.int8),
+            history=history,
+            recent=recent,
+            catalogue=self.world.catalogue,
+            slate=SLATE,
         )
 
 
@@ -94,7 +115,6 @@ def _demand(holds: Any, otherwise: str) -> None:
 
 def _served(agent: Agent, requests: Requests) -> Array:
     queues = check_queues(agent.serve(requests), requests)
-    _demand(all(len(set(it[it >= 0])) == (it >= 0).sum() for it in queues), "a queue repeats a track")
     check_notes(agent.propensity(requests), agent.stages(), requests)
     _demand((queues >= 0).mean() > 0.5, "it leaves most places empty")
     return queues
@@ -118,7 +138,8 @@ def serves_before_any_event_has_reached_it(bench: Bench) -> None:
 
 
 def follows_the_slate_and_the_tracks_of_each_request(bench: Bench) -> None:
-    agent, withheld = bench.build(), np.arange(len(bench.world.catalogue)) % 4 == 0
+    agent = bench.build()
+    withheld = np.arange(len(bench.world.catalogue)) % 4 == 0
     _served(agent, replace(bench.requests(agent), slate=25, withheld=withheld))
 
 
@@ -135,40 +156,45 @@ def draws_only_on_its_own_seed(bench: Bench) -> None:
 
 def scores_a_request_alike_in_any_batch(bench: Bench) -> None:
     agent = bench.build()
-    requests, candidates = (
-        bench.requests(agent),
-        np.tile(np.r_[:15, -15:0] % len(bench.world.catalogue), (24, 1)),
-    )
-    if (scores := agent.score(requests, candidates)) is not None:
-        _demand(
-            np.shape(scores) == candidates.shape and np.isfinite(scores).all(),
-            "a score is missing or not finite",
-        )
-        agent.serve(requests)
-        alone = np.asarray(agent.score(requests.take(slice(3, 4)), candidates[:1]))
-        _demand(
-            np.allclose(alone[0], scores[3], atol=2e-3),
-            "a request's scores depend on the others in its batch, or on those served before",
-        )
-
-
-def carries_on_from_what_it_keeps(bench: Bench) -> None:
-    if not keeps_state(bench.kind):
+    requests = bench.requests(agent)
+    oldest_and_newest = np.r_[:15, -15:0] % len(bench.world.catalogue)
+    candidates = np.tile(oldest_and_newest, (BATCH, 1))
+    scores = agent.score(requests, candidates)
+    if scores is None:
         return
-    agent, twin = bench.build(), bench.build(None)
+    is_whole = np.shape(scores) == candidates.shape and np.isfinite(scores).all()
+    _demand(is_whole, "a score is missing or not finite")
+    agent.serve(requests)
+    alone = np.asarray(agent.score(requests.take(slice(3, 4)), candidates[:1]))
+    _demand(
+        np.allclose(alone[0], scores[3], atol=2e-3),
+        "a request's scores depend on the others in its batch, or on those served before",
+    )
+
+
+def resumes_from_what_it_keeps(bench: Bench) -> None:
+    if bench.kind.kept is None:
+        return
+    agent = bench.build()
     agent.serve(bench.requests(agent))
+    copy = bench.build(None)
     with tempfile.TemporaryDirectory() as folder:
         save_state(agent, Path(folder, "state"))
-        load_state(twin, Path(folder, "state"))
-    for training in (bench.training(DAYS, since=TRAINED_DAYS), None):
-        queues = [it.serve(bench.requests(it)) for it in (agent, twin)]
-        _demand(
-            np.array_equal(queues[0], queues[1]),
-            "a copy made from `kept` serves differently, so `kept` misses something",
-        )
-        if training:
-            agent.learn(training)
-            twin.learn(training)
+        load_state(copy, Path(folder, "state"))
+    expected = digest_objects(agent)
+    lost = [name for name in differing(expected, digest_objects(copy)) if expected.get(name) != UNKNOWN]
+    if lost and "kept" not in vars(bench.kind):
+        return  # it has claimed nothing, and a run would see the difference and start the arm again
+    problem = f"a copy made from `kept` serves differently, so `kept` misses {', '.join(lost) or 'something'}"
+
+    def serve_alike() -> bool:
+        return np.array_equal(agent.serve(bench.requests(agent)), copy.serve(bench.requests(copy)))
+
+    _demand(serve_alike(), problem)
+    training = bench.training(DAYS, since=TRAINED_DAYS)
+    agent.learn(training)
+    copy.learn(training)
+    _demand(serve_alike(), problem)
 
 
 CHECKS: tuple[Callable[[Bench], None], ...] = (
@@ -178,18 +204,19 @@ CHECKS: tuple[Callable[[Bench], None], ...] = (
     follows_the_slate_and_the_tracks_of_each_request,
     draws_only_on_its_own_seed,
     scores_a_request_alike_in_any_batch,
-    carries_on_from_what_it_keeps,
+    resumes_from_what_it_keeps,
 )
 
 
 def check_agent(agent: type[Agent] | str, settings: Mapping[str, Any] | None = None) -> None:
     """Run every check on an agent's class or name. Raises an `AgentError` that lists those it fails."""
-    bench, failures = Bench(find_agent(agent) if isinstance(agent, str) else agent, settings or {}), []
+    bench = Bench(find_agent(agent) if isinstance(agent, str) else agent, settings or {})
+    failures = []
     with threadpool_limits(1):
         for check in CHECKS:
             try:
                 check(bench)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 cause = str(error) if isinstance(error, AgentError) else f"{type(error).__name__}: {error}"
                 failures.append((f"- {check.__name__.replace('_', ' ')}: {cause}", error))
     if failures:

@@ -1,27 +1,27 @@
 """Agents, components and metrics of the user's own, given as objects or as Python files."""
 
-import hashlib
 import inspect
 import math
 import secrets
-import sys
-import traceback
-import types
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from simrec.agent import Agent
 from simrec.component import Component
-from simrec.errors import InputError, MetricError, with_traceback
+from simrec.errors import InputError, MetricError, SimrecError, with_traceback
 from simrec.plugins.metric_names import METRICS, Metric, defined
+from simrec.plugins.python_files import LoadedFiles, PluginFile, read_plugin_file
 from simrec.plugins.registry import installed_agents, installed_as, installed_metrics, name_of, registered
 from simrec.settings import Settings
+
+# A worker is sent the same plugins with each job, and runs their files only for the first.
+_last_loaded: dict[str, LoadedFiles] = {}
 
 
 @dataclass(frozen=True)
@@ -58,13 +58,6 @@ def metric(unit: str = "", cumulative: bool = False) -> Callable[[Callable[[Any]
         return CustomMetric(name=function.__name__, about=about, measure=function)
 
     return declare
-
-
-class PluginFile(NamedTuple):
-    """Workers get a file's text, so they need neither the file nor a way to pickle what it defines."""
-
-    path: str
-    source: bytes
 
 
 Plugin = type[Agent] | type[Component] | CustomMetric | str | Path
@@ -118,11 +111,32 @@ class Contents(NamedTuple):
 
 
 class Plugins:
-    """The plugins of one run. Files are read and checked at once, and the whole can be sent to a worker."""
+    """The plugins of one run. Files are run and checked at once, and the whole can be sent to a worker."""
 
-    def __init__(self, given: Iterable[Plugin] = ()) -> None:
-        self.given = [_read(Path(it)) if isinstance(it, str | Path) else it for it in given]
+    def __init__(self, given: Iterable[Plugin] | Plugin = ()) -> None:
+        given = [given] if not isinstance(given, Iterable) or isinstance(given, str) else given
+        self.given = [read_plugin_file(Path(it)) if isinstance(it, str | Path) else it for it in given]
+        self.files = [plugin for plugin in self.given if isinstance(plugin, PluginFile)]
+        self._token = secrets.token_hex()
+        self._loaded: LoadedFiles | None = LoadedFiles(self.files)
+        self.imports = self._loaded.imports
         self.contents()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_loaded": None}
+
+    @property
+    def loaded(self) -> LoadedFiles:
+        """The plugin files as modules of this process."""
+        if self._loaded is None:
+            self._loaded = _last_loaded.get(self._token) or self._load_again()
+        return self._loaded
+
+    @property
+    def has_objects(self) -> bool:
+        """Whether a class or a function was given, which may depend on any variable of the user's program."""
+        objects = [plugin for plugin in self.given if not isinstance(plugin, PluginFile)]
+        return any(isinstance(plugin, CustomMetric) or not installed_as(plugin) for plugin in objects)
 
     def contents(self) -> Contents:
         """Return what the plugins define, together with the metrics of installed packages."""
@@ -130,7 +144,8 @@ class Plugins:
         for custom in installed_metrics():
             contents.add(custom)
         for plugin in self.given:
-            for item in _load(plugin) if isinstance(plugin, PluginFile) else [plugin]:
+            items = _definitions(self.loaded.modules[plugin]) if isinstance(plugin, PluginFile) else [plugin]
+            for item in items:
                 contents.add(item)
         return contents
 
@@ -142,55 +157,47 @@ class Plugins:
         with registered(contents.agents, contents.components), defined(descriptions):
             yield
 
-    def sources(self) -> Iterator[bytes]:
-        """The files' code, and their neighbours'. An object may depend on anything, so never matches."""
-        yield from (Path(inspect.getfile(it.measure)).read_bytes() for it in installed_metrics())
-        for it in self.given:
-            if isinstance(it, PluginFile):
-                yield from (it.source, *_neighbours(Path(it.path).parent))
-            elif isinstance(it, CustomMetric) or not installed_as(it):
-                yield secrets.token_bytes()
+    @contextmanager
+    def isolated(self) -> Iterator[None]:
+        """Do as `active` does, and let no change to the files' global variables outlive the block.
 
+        Otherwise a job's result would depend on which jobs its process had done before.
+        """
+        loaded = self.loaded
+        before = loaded.variables()
+        try:
+            with self.active():
+                yield
+        finally:
+            if loaded.variables() != before:
+                self._loaded = None
+                _last_loaded.clear()
 
-def _neighbours(folder: Path) -> Iterator[bytes]:
-    """The top-level modules and packages that have been imported from a folder."""
-    for path in sorted(folder.iterdir()):
-        if path.stem in sys.modules and (path.suffix == ".py" or (path / "__init__.py").is_file()):
-            yield from (it.read_bytes() for it in ([path] if path.is_file() else sorted(path.rglob("*.py"))))
+    def _load_again(self) -> LoadedFiles:
+        loaded = LoadedFiles(self.files)
+        if name := loaded.first_change(self.imports):
+            raise SimrecError(
+                f"{name}, which a plugin loads, is not what it was when and where the run began."
+            )
+        _last_loaded.clear()
+        _last_loaded[self._token] = loaded
+        return loaded
 
 
 def _is_plugin_class(item: Any) -> bool:
     return inspect.isclass(item) and issubclass(item, Agent | Component)
 
 
-def _read(path: Path) -> PluginFile:
-    try:
-        return PluginFile(str(path.resolve()), path.read_bytes())
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
-
-
-@cache
-def _load(file: PluginFile) -> list[Any]:
-    module = types.ModuleType(f"simrec_plugin_{hashlib.sha256(file.source).hexdigest()[:12]}")
-    module.__file__, sys.modules[module.__name__] = file.path, module
-    # As when Python runs the file, it can import its neighbours.
-    sys.path.append(str(Path(file.path).parent))
-    try:
-        exec(compile(file.source, file.path, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file.path
-        ]
-        place = f"{file.path}, line {lines[-1]}" if lines else file.path
-        raise InputError(f"{place}: {type(error).__name__}: {error}") from None
+def _definitions(module: ModuleType) -> list[Any]:
+    """List a plugin file's metrics, and the agents and components that it defines itself."""
     found = [
-        it
-        for it in vars(module).values()
-        if isinstance(it, CustomMetric) or (_is_plugin_class(it) and it.__module__ == module.__name__)
+        item
+        for item in vars(module).values()
+        if isinstance(item, CustomMetric) or (_is_plugin_class(item) and item.__module__ == module.__name__)
     ]
     if not found:
         raise InputError(
-            f"{file.path} defines no subclass of simrec.Agent or simrec.Component, and no simrec.metric."
+            f"{module.__file__} defines no subclass of simrec.Agent or simrec.Component, "
+            "and no simrec.metric."
         )
     return found

@@ -1,61 +1,97 @@
 """Jobs on dask.distributed. Each is sent the files that it reads and sends back those that it writes."""
 
 import math
+import pickle
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from simrec.errors import InputError, SimrecError
 from simrec.storage.files import DATA, whole_file
-from simrec.study.jobs import Workshop
+from simrec.study.final_agents import starting_paths
+from simrec.study.jobs import Progress, RunContext
 from simrec.study.plan import Job
-from simrec.study.resume import versions
-from simrec.study.workers import Failure, Report, attempt
+from simrec.study.versions import code_digests, versions, without_builds
+from simrec.study.workers import Failure, attempt
 
 CONNECT_SECONDS = 10
-Files = dict[str, bytes]
+Files = dict[str, bytes]  # by path within the run folder
 
 # Thread limits and torch's generator belong to the process, so a worker with several threads takes turns.
-_TURN = threading.Lock()
+_ONE_JOB_AT_A_TIME = threading.Lock()
 
 
-def _read(folder: Path, paths: Iterable[Path]) -> Files:
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths if path.is_file()}
+def _read_files(folder: Path, paths: Iterable[Path]) -> Files:
+    return {path.as_posix(): (folder / path).read_bytes() for path in paths if (folder / path).is_file()}
 
 
-def _write(folder: Path, files: Files) -> None:
+def _write_files(folder: Path, files: Files) -> None:
     for name, content in files.items():
         with whole_file(folder / name) as path:
             path.write_bytes(content)
 
 
-def _remote(job: Job, shop: Workshop, given: Files, expected: dict[str, str]) -> tuple[Failure, Files]:
-    for name, found in versions().items():
-        if found != expected[name]:
+@cache
+def _code_at_first_job(package: str) -> dict[str, str]:
+    """A worker keeps running the code that it has imported, whatever is written over it later."""
+    return code_digests([package])
+
+
+def check_worker(wanted_versions: dict[str, str], wanted_code: dict[str, str]) -> None:
+    """Raise an error unless this process has these releases of the libraries, and this code."""
+    found_versions = without_builds(versions())
+    for name, wanted in without_builds(wanted_versions).items():
+        if found_versions.get(name) != wanted:
             raise SimrecError(
-                f"A worker has {name} {found}, and this machine {expected[name]}. They must match."
+                f"A worker has {name} {found_versions.get(name)}, and this machine {wanted}. They must match."
             )
-    with _TURN, tempfile.TemporaryDirectory() as scratch:
-        _write(folder := Path(scratch), given)
-        if (scenario := job.trial.scenario).world.data:
-            world = scenario.world.model_copy(update={"data": str(folder / DATA)})
-            job = replace(
-                job, trial=replace(job.trial, scenario=scenario.model_copy(update={"world": world}))
+    for name, digest in wanted_code.items():
+        if _code_at_first_job(name.partition("/")[0]).get(name) != digest:
+            raise SimrecError(
+                f"A worker's {name} differs from this machine's. Install the same code on every machine, "
+                "and restart the workers."
             )
-        failure = attempt(job, replace(shop, folder=folder, checkpoint_every=math.inf), lambda _: None)
-        return failure, _read(
-            folder, (it for it in folder.rglob("*") if it.relative_to(folder).as_posix() not in given)
-        )
+
+
+def _run_on_worker(
+    pickled_job: bytes, given: Files, wanted_versions: dict[str, str], wanted_code: dict[str, str]
+) -> tuple[Failure, Files]:
+    check_worker(wanted_versions, wanted_code)
+    # Other code might not even unpickle the job, so that comes after the check.
+    job, context = pickle.loads(pickled_job)
+    with _ONE_JOB_AT_A_TIME, tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        _write_files(folder, given)
+        context = replace(context, folder=folder, checkpoint_every=math.inf)
+        failure = attempt(_with_data_in(folder, job), context, progress=lambda _: None)
+        paths = [path.relative_to(folder) for path in folder.rglob("*")]
+        return failure, _read_files(folder, (path for path in paths if path.as_posix() not in given))
+
+
+def _with_data_in(folder: Path, job: Job) -> Job:
+    """Return the job with its world reading its data, if it has any, from the copy in `folder`."""
+    scenario = job.trial.scenario
+    if not scenario.world.data:
+        return job
+    world = scenario.world.model_copy(update={"data": str(folder / DATA)})
+    trial = replace(job.trial, scenario=scenario.model_copy(update={"world": world}))
+    return replace(job, trial=trial)
 
 
 class Cluster:
-    def __init__(self, client: Any, shop: Workshop, report: Report) -> None:
-        self.client, self.shop, self.report = client, shop, report
+    """Runs jobs on a dask client's workers, each of which must have this machine's code of `packages`."""
+
+    def __init__(self, client: Any, context: RunContext, progress: Progress, packages: list[str]) -> None:
+        self.client = client
+        self.context = context
+        self.progress = progress
+        self.code = code_digests(packages)
         self.sent: dict[Any, tuple[Job, Future[Failure]]] = {}
 
     @property
@@ -63,17 +99,25 @@ class Cluster:
         """One job waits even when no worker has joined yet."""
         return len(self.client.nthreads()) + 1
 
-    def start(self, job: Job) -> Future[Failure]:
-        folder = self.shop.folder
-        logs = (path for arm in job.lenders for path in (folder / job.trial.events(arm)).glob("*.parquet"))
-        given = _read(folder, [folder / job.checkpoint, *(folder / it.output for it in job.needs), *logs])
+    def submit(self, job: Job) -> Future[Failure]:
+        import cloudpickle  # type: ignore[import-untyped]
+
+        # A worker writes no checkpoints, so its job always starts from the beginning.
+        paths = starting_paths(job)
+        for earlier in job.needs:
+            paths.append(earlier.output)
+            if earlier.kind == "arm":
+                paths += earlier.day_files
+        given = _read_files(self.context.folder, paths)
         if data := job.trial.scenario.world.data:
             given[DATA] = Path(data).read_bytes()
-        task = self.client.submit(_remote, job, self.shop, given, versions(), pure=False)
-        self.sent[task] = job, Future()
-        return self.sent[task][1]
+        pickled_job = cloudpickle.dumps((job, self.context))
+        task = self.client.submit(_run_on_worker, pickled_job, given, versions(), self.code, pure=False)
+        future: Future[Failure] = Future()
+        self.sent[task] = (job, future)
+        return future
 
-    def relay(self) -> None:
+    def poll(self) -> None:
         for task in [task for task in self.sent if task.done()]:
             try:
                 failure, files = task.result()
@@ -83,15 +127,17 @@ class Cluster:
                 raise SimrecError(f"The cluster lost a job ({type(error).__name__}: {error})") from None
             job, future = self.sent.pop(task)
             # The output goes last, since it marks the job as done.
-            _write(
-                self.shop.folder, dict(sorted(files.items(), key=lambda it: it[0] == job.output.as_posix()))
-            )
-            self.report(job.cost)
+            output = job.output.as_posix()
+            if output in files:
+                files[output] = files.pop(output)
+            _write_files(self.context.folder, files)
+            self.progress(job.cost)
             future.set_result(failure)
 
 
 @contextmanager
 def connect(address: str) -> Iterator[Any]:
+    """Yield a client of the dask scheduler at `address`."""
     try:
         import dask
         import distributed

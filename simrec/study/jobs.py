@@ -2,39 +2,53 @@
 
 import copy
 import json
+import logging
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
-from simrec.agent import keeps_state
+from simrec.analysis.agent_files import AgentFiles
+from simrec.errors import DamagedFile, SimrecError
 from simrec.events import DAY, EVENT, Events, Log, from_table, join, write_events
-from simrec.metrics.close_ups import Stories
+from simrec.metrics.close_ups import CloseUps
+from simrec.metrics.left_out import left_out
 from simrec.metrics.measures import Measures
 from simrec.metrics.scoring import score_offline
 from simrec.plugins.loading import Plugins
 from simrec.plugins.registry import find_agent
 from simrec.service.feed import Reader
 from simrec.service.loop import Day, Loop, OnServe, simulate
-from simrec.storage.files import whole_file
-from simrec.storage.state import check_state, load_state, save_state
+from simrec.storage.files import TRACKS, whole_file, write_text
+from simrec.storage.state import check_state, holds_nothing, load_state, save_state
+from simrec.study.checkpoints import Checkpoint, UnusableCheckpoint, lost_attributes
+from simrec.study.final_agents import keep_agent, load_starting_agent
+from simrec.study.input_files import write_inputs_record
 from simrec.study.plan import Job
-from simrec.world.world import World
+from simrec.study.repair import check_file
+from simrec.world.base import BaseWorld
+
+Progress = Callable[[float], None]  # is told of work done, in the units of `Job.cost`
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Workshop:
-    """Where and how a job is done."""
+class RunContext:
+    """Where and how a run's jobs are done."""
 
     folder: Path
     device: str
     checkpoint_every: float  # seconds
     plugins: Plugins
+    has_user_code: bool  # whether a plugin or another package's agent or metric takes part
+    first_day_only: bool = False  # whether arms stop early, to be compared with an earlier run of them
 
 
 @dataclass
@@ -43,150 +57,243 @@ class Fork:
 
     kept = ("world", "past", "later")
 
-    world: World
+    world: BaseWorld
     past: Log
     later: Log  # as the incumbent would have gone on, for the scenario's `offline_days`
 
 
-class Work:
-    """One job in hand. `report` is told of work done, in the units of `Job.cost`."""
+def run_job(job: Job, context: RunContext, progress: Progress) -> None:
+    """Do a job from its checkpoint if that brings back all of its state, and otherwise from its start."""
+    try:
+        _run_with_plugins(job, context, progress)
+    except UnusableCheckpoint as problem:
+        log.warning("Starting %s again, since %s", job, problem)
+        (context.folder / job.checkpoint).unlink()
+    else:
+        return
+    _run_with_plugins(job, context, progress)
+
+
+def _run_with_plugins(job: Job, context: RunContext, progress: Progress) -> None:
+    # The run itself checks the world's data.
+    ignored = [context.folder, Path(job.trial.scenario.world.data or context.folder)]
+    plugins = context.plugins
+    with plugins.isolated(), plugins.loaded.watching(ignored) if context.has_user_code else nullcontext():
+        JobRunner(job, context, progress).run()
+
+
+class JobRunner:
+    """One attempt at one job."""
 
     kept = ("seconds", "refusals")
 
-    def __init__(self, job: Job, shop: Workshop, report: Callable[[float], None]) -> None:
-        self.job, self.shop, self.report, self.scenario = job, shop, report, job.trial.scenario
-        self.started = self.saved = time.perf_counter()
+    def __init__(self, job: Job, context: RunContext, progress: Progress) -> None:
+        self.job = job
+        self.context = context
+        self.progress = progress
+        self.scenario = job.trial.scenario
+        self.folder = context.folder
+        self.started = time.perf_counter()
         self.refusals: list[str] = []  # why an agent has no off-policy estimates
-        world = World(self.scenario.world, job.trial.seed, -self.scenario.warmup_days, self.scenario.days)
-        self.fork = Fork(world, Log(np.zeros(0, EVENT)), Log(np.zeros(0, EVENT)))
+        # Finding the agents loads their libraries, so that the limit on threads reaches those too.
+        agent_classes = [find_agent(member.agent) for member in job.members.values()]
+        self.can_checkpoint = all(agent_class.kept is not None for agent_class in agent_classes)
+        self.fork = self._new_fork()
 
     @property
     def seconds(self) -> float:
+        """The time that the job has taken, before any interruption too."""
         return time.perf_counter() - self.started
 
     @seconds.setter
     def seconds(self, before: float) -> None:
         self.started -= before
 
-    def do(self) -> None:
-        job = self.job
-        # Finding the agents loads their libraries, so that the limit reaches those too.
-        kinds = [find_agent(member.agent) for member in job.members.values()]
-        self.can_pause = all(map(keeps_state, kinds))
+    def run(self) -> None:
+        """Do the job and write its output."""
         with threadpool_limits(self.scenario.threads):
-            if job.kind != "warm-up":
-                load_state(self.fork, self.shop.folder / job.needs[0].output)
-            borrowed = {arm: self._log_of(arm) for arm in job.lenders}
-            self.loop = Loop(
-                self.scenario,
-                job.arm,
-                self.fork.world,
-                self.fork.past.records,
-                self.shop.device,
-                borrowed,
-                job.member,
-            )
-            {"warm-up": self._warm_up, "arm": self._run_arm}.get(job.kind, self._warm_start)()
-        (self.shop.folder / job.checkpoint).unlink(missing_ok=True)
+            self.loop = self._build_loop()
+            if self.job.kind == "warm-up":
+                self._run_warm_up()
+            elif self.job.kind == "arm":
+                self._run_arm()
+            else:
+                self._run_shared_start()
+        (self.folder / self.job.checkpoint).unlink(missing_ok=True)
 
-    def _warm_up(self) -> None:
-        fork, state = self.fork, [self.loop, self.fork.past]
-        if not self._resume(state):
+    def _new_fork(self) -> Fork:
+        return Fork(self.job.trial.new_world(), past=Log(np.zeros(0, EVENT)), later=Log(np.zeros(0, EVENT)))
+
+    def _build_loop(self) -> Loop:
+        job = self.job
+        if job.kind != "warm-up":
+            load_state(self.fork, self.folder / job.trial.warm_up.output)
+        loop = Loop(
+            self.scenario,
+            arm=job.arm,
+            world=self.fork.world,
+            past=self.fork.past.records,
+            device=self.context.device,
+            borrowed={arm: self._log_of(arm) for arm in job.lenders},
+            only=job.member,
+        )
+        for seat in loop.seats:
+            if seat.learner.starts_from:
+                seat.agent.inner = load_starting_agent(seat, self.folder, job.trial.seed)
+        return loop
+
+    def _new_checkpoint(self, state: list[Any]) -> Checkpoint:
+        return Checkpoint(
+            self.folder / self.job.checkpoint,
+            state=[self.loop, *state],
+            user_objects=[self.fork.world, *(seat.agent.inner for seat in self.loop.seats)],
+            plugins=self.context.plugins if self.context.has_user_code else None,
+        )
+
+    def _run_warm_up(self) -> None:
+        fork = self.fork
+        checkpoint = self._new_checkpoint([fork.past])
+        if not self._resume(checkpoint):
             self._start_agents()
-        self._run_days(0, state, lambda day: fork.past.extend(day.events))
-        if days := self.scenario.offline_days:
-            world, past = copy.deepcopy(fork.world), fork.past.records
+        self._run_days(0, checkpoint, on_day=lambda day: fork.past.extend(day.events))
+        if self.scenario.offline_days:
             simulate(
-                self.scenario, world, days, lambda day: fork.later.extend(day.events), past, self.shop.device
+                self.scenario,
+                world=copy.deepcopy(fork.world),
+                end=self.scenario.offline_days,
+                on_day=lambda day: fork.later.extend(day.events),
+                past=fork.past.records,
+                device=self.context.device,
             )
-        self._save(fork, self.job.output)
+        self._record_inputs()
+        with whole_file(self.folder / self.job.output) as path:
+            save_state(fork, path)
+            # Every arm starts from this file, so here there is nothing to fall back on.
+            if lost := lost_attributes(fork, self._new_fork, path, strict=False):
+                raise SimrecError(
+                    f"the arms would start without {', '.join(lost)}. List that in `kept` or `transient`."
+                )
 
-    def _warm_start(self) -> None:
+    def _run_shared_start(self) -> None:
+        agent = self.loop.seats[0].agent.inner
+        checkpoint = self._new_checkpoint([])
         self._start_agents()
-        self._save(self.loop.seats[0].agent.inner, self.job.output)
+        self._record_inputs()
+        with whole_file(self.folder / self.job.output) as path:
+            save_state(agent, path)
+            changed = checkpoint.changed_global_state()
+            if changed or lost_attributes(agent, lambda: type(agent)(agent.config, agent.setup), path):
+                save_state(None, path)  # each arm then does its own warm start
 
     def _run_arm(self) -> None:
-        measures = Measures(self.loop, self.shop.plugins.contents()[1].values())
-        stories = Stories(self.fork.past.records, measures.cohort)
-        state = [self.loop, measures, stories, self]
-        if not self._resume(state):
+        measures = Measures(self.loop, self.context.plugins.contents().metrics.values())
+        close_ups = CloseUps(self.fork.past.records, measures.cohort)
+        checkpoint = self._new_checkpoint([measures, close_ups, self])
+        if not self._resume(checkpoint):
             self._start_agents()
-            for seat in self.loop.seats if self.scenario.offline_days else ():
-                found, refusal = score_offline(seat.agent, self.fork.past.records, self.fork.later.records)
-                measures.add(0, measures.group_of(seat), found)
-                self.refusals += [refusal] * bool(refusal)
+            if self.scenario.offline_days:
+                self._score_offline(measures)
 
         def on_day(day: Day) -> None:
             measures.measure_day(day)
             if self.job.trial.seed == self.scenario.first_seed:
-                stories.add(day)
+                close_ups.add(day)
 
-        self._run_days(self.scenario.days, state, on_day, measures.observe)
+        end = 1 if self.context.first_day_only else self.scenario.days
+        self._run_days(end, checkpoint, on_day, on_serve=measures.observe)
         result = {
             "rows": measures.rows,
             "curves": measures.curves(),
-            "map": stories.cells,
-            "diary": stories.diary,
+            "map": close_ups.cells,
+            "diary": close_ups.diary,
+            "left_out": left_out(self.fork.world),
+            "seconds": self.seconds,
+            "refusals": self.refusals,
         }
-        with whole_file(self.shop.folder / self.job.output) as path:
-            path.write_text(json.dumps(result | {"seconds": self.seconds, "refusals": self.refusals}))
+        if not self.context.first_day_only:
+            self._write_final_files()
+        self._record_inputs()
+        write_text(self.folder / self.job.output, json.dumps(result))
+
+    def _score_offline(self, measures: Measures) -> None:
+        for seat in self.loop.seats:
+            scores, refusal = score_offline(seat.agent, self.fork.past.records, self.fork.later.records)
+            measures.add(0, measures.group_of(seat), scores)
+            if refusal:
+                self.refusals.append(refusal)
+
+    def _write_final_files(self) -> None:
+        folder = self.folder / self.job.final_folder
+        with whole_file(folder / TRACKS) as path:
+            table = pa.table(self.fork.world.track_table())
+            pq.write_table(table, path, compression="zstd", use_dictionary=False)
+        if self.job.trial.keeps_agents:
+            for number, seat in enumerate(self.loop.seats):
+                keep_agent(seat, self.fork.world, AgentFiles(folder, number))
 
     def _start_agents(self) -> None:
         for seat in self.loop.seats:
-            if shared := self.job.starts.get(seat.name):
-                seat.take_start(self.shop.folder / shared.output, shared.kind == "teacher")
+            shared = self.job.starts.get(seat.name)
+            if seat.learner.starts_from:
+                seat.agent.count(seat.trainer.warm_start)
+            elif shared and not holds_nothing(self.folder / shared.output):
+                seat.take_start(self.folder / shared.output, teacher_only=shared.kind == "teacher")
             else:
-                seat.warm_start(self.job.kind == "teacher")
-            if self.can_pause:
+                seat.warm_start(teacher_only=self.job.kind == "teacher")
+            if self.can_checkpoint:
                 check_state(seat.agent.inner)
-            self.report(self.job.start_cost(seat.name))
+            self.progress(self.job.start_cost(seat.name))
 
-    def _resume(self, state: list[Any]) -> bool:
-        job, path = self.job, self.shop.folder / self.job.checkpoint
-        if not path.exists():
+    def _resume(self, checkpoint: Checkpoint) -> bool:
+        if not checkpoint.restore():
             return False
-        load_state(state, path)
-        left = (self.scenario.days if job.arm else 0) - self.fork.world.day
-        self.report(job.cost - job.daily_cost * left)
+        end = 0 if self.job.arm is None else self.scenario.days
+        days_left = end - self.fork.world.day
+        try:
+            for number in range(self.job.days - days_left):
+                check_file(self.folder / self.job.day_file(number))
+        except DamagedFile as error:
+            raise UnusableCheckpoint(str(error)) from None
+        self.progress(self.job.cost - self.job.daily_cost * days_left)
         return True
 
     def _run_days(
-        self, end: int, state: list[Any], on_day: Callable[[Day], None], on_serve: OnServe | None = None
+        self, end: int, checkpoint: Checkpoint, on_day: Callable[[Day], None], on_serve: OnServe | None = None
     ) -> None:
-        def close(day: Day) -> None:
-            self._store(day)
+        def close_day(day: Day) -> None:
+            self._write_events(day)
             on_day(day)
 
         while self.fork.world.day < end:
-            if self.can_pause and time.perf_counter() - self.saved >= self.shop.checkpoint_every:
-                self._save(state, self.job.checkpoint)
-                self.saved = time.perf_counter()
-            self.loop.run_day(close, on_serve)
-            self.report(self.job.daily_cost)
+            if self.can_checkpoint and checkpoint.is_due(self.context.checkpoint_every):
+                self._record_inputs()
+                checkpoint.save()
+            self.loop.run_day(close_day, on_serve)
+            self.progress(self.job.daily_cost)
 
-    def _save(self, state: Any, name: Path) -> None:
-        with whole_file(self.shop.folder / name) as path:
-            save_state(state, path)
+    def _record_inputs(self) -> None:
+        """It is called before anything is written that a later run would build on."""
+        if self.context.has_user_code:
+            loaded = self.context.plugins.loaded
+            write_inputs_record(self.folder / self.job.inputs_record, loaded.files_read, loaded.folders)
 
-    def _day_file(self, arm: str | None, day: int) -> Path:
-        number = day + (self.scenario.warmup_days if arm is None else 0)
-        return self.shop.folder / self.job.trial.events(arm) / f"day-{number:04d}.parquet"
-
-    def _store(self, day: Day) -> None:
-        names = [self.scenario.incumbent.agent, *self.job.members]
-        with whole_file(self._day_file(self.job.arm, day.number)) as path:
-            write_events(day.events, names, path)
+    def _write_events(self, day: Day) -> None:
+        first_day = -self.scenario.warmup_days if self.job.arm is None else 0
+        agent_names = [self.scenario.incumbent.agent, *self.job.members]
+        with whole_file(self.folder / self.job.day_file(day.number - first_day)) as path:
+            write_events(day.events, agent_names, path)
 
     def _log_of(self, arm: str) -> Reader:
-        days: dict[int, Events] = {}
+        """Return a reader of another arm's stored log, which holds only the days last asked for."""
+        lender = Job(self.job.trial, "arm", arm)
+        held: dict[int, Events] = {}
 
         def between(start: float, end: float) -> Events:
-            nonlocal days
             wanted = range(int(start // DAY), min(int(end // DAY) + 1, self.scenario.days))
-            days = {
-                n: days[n] if n in days else from_table(pq.ParquetFile(self._day_file(arm, n)).read())
-                for n in wanted
-            }
-            return Log(join(list(days.values()))).between(start, end)
+            for number in held.keys() - wanted:
+                del held[number]
+            for number in wanted - held.keys():
+                held[number] = from_table(pq.ParquetFile(self.folder / lender.day_file(number)).read())
+            return Log(join([held[number] for number in wanted])).between(start, end)
 
         return between

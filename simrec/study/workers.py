@@ -5,26 +5,28 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
-from typing import Protocol
+from contextlib import contextmanager, suppress
+from typing import Any, Protocol
 
 import loky
+import psutil
 from loky.backend import get_context
 
 from simrec.errors import SimrecError, StorageError, with_traceback
-from simrec.study.jobs import Work, Workshop
+from simrec.study.jobs import Progress, RunContext, run_job
 from simrec.study.plan import Job
 
-Report = Callable[[float], None]
+PARENT_CHECK_SECONDS = 0.2
+
 Failure = str | None  # the cause on its first line, then any traceback
-_report: Report  # how a worker tells the progress bar of work done
+_worker_progress: Progress  # how a worker process tells the progress bar of work done
 
 
 @contextmanager
 def leaving_no_garbage() -> Iterator[None]:
-    """Worlds and models refer to themselves, and Python would let gigabytes of them pile up."""
+    """Collect garbage afterwards. Worlds and models refer to themselves, and gigabytes would pile up."""
     gc.freeze()  # spares the collector every library's objects
     try:
         yield
@@ -34,67 +36,95 @@ def leaving_no_garbage() -> Iterator[None]:
 
 
 @leaving_no_garbage()
-def attempt(job: Job, shop: Workshop, report: Report | None = None) -> Failure:
+def attempt(job: Job, context: RunContext, progress: Progress | None = None) -> Failure:
     """Do a job. Whatever goes wrong in it fails that job alone, except for trouble with the disk."""
     try:
-        with shop.plugins.active():
-            Work(job, shop, report or _report).do()
-    except StorageError:
+        run_job(job, context, progress or _worker_progress)
+    except (StorageError, KeyboardInterrupt):
         raise
     except SimrecError as error:
         return str(error)
-    except Exception as error:
+    except BaseException as error:  # such as the SystemExit of an agent that calls sys.exit
         return with_traceback(error)
     return None
 
 
-class Crew(Protocol):
+class Executor(Protocol):
+    """Something that runs jobs."""
+
     @property
     def size(self) -> int:
-        """Jobs at a time."""
+        """How many jobs it takes at a time."""
 
-    def start(self, job: Job) -> Future[Failure]: ...
+    def submit(self, job: Job) -> Future[Failure]:
+        """Start a job."""
 
-    def relay(self) -> None:
-        """Pass on the progress that workers have made."""
+    def poll(self) -> None:
+        """Take in the progress and the results that workers have sent."""
 
 
-class Here:
-    """One job at a time in this process, so that a debugger or a profiler sees the work."""
+class InProcess:
+    """Runs one job at a time in this process, so that a debugger or a profiler sees the work."""
 
     size = 1
 
-    def __init__(self, shop: Workshop, report: Report) -> None:
-        self.shop, self.report = shop, report
+    def __init__(self, context: RunContext, progress: Progress) -> None:
+        self.context = context
+        self.progress = progress
 
-    def start(self, job: Job) -> Future[Failure]:
+    def submit(self, job: Job) -> Future[Failure]:
         future: Future[Failure] = Future()
-        future.set_result(attempt(job, self.shop, self.report))
+        future.set_result(attempt(job, self.context, self.progress))
         return future
 
-    def relay(self) -> None:
+    def poll(self) -> None:
         pass
 
 
-def _enlist(parent: int, report: Report) -> None:
-    global _report
-    _report = report
+class WorkerPool:
+    """Runs jobs in other processes of this machine, which put their progress into `inbox`."""
+
+    def __init__(self, pool: Any, size: int, inbox: Any, context: RunContext, progress: Progress) -> None:
+        self.pool = pool
+        self.size = size
+        self.inbox = inbox
+        self.context = context
+        self.progress = progress
+
+    def submit(self, job: Job) -> Future[Failure]:
+        return self.pool.submit(attempt, job, self.context)
+
+    def poll(self) -> None:
+        while not self.inbox.empty():
+            self.progress(self.inbox.get())
+
+
+def _exit_with_parent(parent_id: int) -> None:
+    # os.getppid would not do: on Windows it keeps giving the id of a parent that has died.
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(parent_id)
+        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(PARENT_CHECK_SECONDS)
+    os._exit(1)
+
+
+def _set_up_worker(parent_id: int, progress: Progress) -> None:
+    global _worker_progress
+    _worker_progress = progress
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(parent_id,), daemon=True).start()
 
 
 @contextmanager
-def processes(count: int, report: Report = print) -> Iterator[loky.ProcessPoolExecutor]:
-    """A pool whose workers stop at once if this process fails, is interrupted or is killed."""
-    # loky would take loading torch for a leak, and restart the worker after each job.
-    patient = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
-    pool = loky.ProcessPoolExecutor(count, initializer=_enlist, initargs=(os.getpid(), report), env=patient)
+def processes(count: int, progress: Progress = print) -> Iterator[loky.ProcessPoolExecutor]:
+    """Yield a pool whose workers stop at once if this process fails, is interrupted or is killed."""
+    pool = loky.ProcessPoolExecutor(
+        count,
+        initializer=_set_up_worker,
+        initargs=(os.getpid(), progress),
+        # loky would take loading torch for a leak, and restart the worker after each job.
+        env={"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},
+    )
     try:
         yield pool
         pool.shutdown()
@@ -105,22 +135,11 @@ def processes(count: int, report: Report = print) -> Iterator[loky.ProcessPoolEx
 
 
 @contextmanager
-def local_crew(size: int, shop: Workshop, report: Report) -> Iterator[Crew]:
+def local_executor(size: int, context: RunContext, progress: Progress) -> Iterator[Executor]:
+    """Yield an executor that runs `size` jobs at a time on this machine."""
     if size == 1:
-        yield Here(shop, report)
+        yield InProcess(context, progress)
         return
     inbox = get_context("loky").SimpleQueue()
-
-    class Pool:
-        def __init__(self) -> None:
-            self.size = size
-
-        def start(self, job: Job) -> Future[Failure]:
-            return pool.submit(attempt, job, shop)
-
-        def relay(self) -> None:
-            while not inbox.empty():
-                report(inbox.get())
-
     with processes(size, inbox.put) as pool:
-        yield Pool()
+        yield WorkerPool(pool, size=size, inbox=inbox, context=context, progress=progress)

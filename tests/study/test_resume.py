@@ -76,7 +76,7 @@ def test_a_run_that_is_killed_again_and_again_ends_like_one_left_alone(run, tiny
         assert not any(it.is_running() and it.status() != psutil.STATUS_ZOMBIE for it in workers)
         assert all(len(pd.read_parquet(path).columns) == 14 for path in out.rglob("day-*.parquet"))
     assert_same(run(tmp_path / "my.yaml", out), run(content))
-    assert not [*out.rglob("*.npz"), *out.rglob(".*")]
+    assert not [*out.rglob("state"), *out.rglob(".*")]
 
 
 @pytest.mark.parametrize("name", ["radio", "random", "als", "itemknn", "oracle", "cascade", "mobius"])
