@@ -45,6 +45,7 @@ RANGES_BY_UNIT = {"share": ZERO_TO_ONE, "0 to 1": ZERO_TO_ONE}
 # These do so only for simrec's metrics: a user's metric in minutes may be a change, and so negative.
 BUILT_IN_RANGES_BY_UNIT = RANGES_BY_UNIT | {
     "Jaccard index": ZERO_TO_ONE,
+    "beyond chance": ValueRange(-math.inf, 1),
     "cosine": CORRELATION,
     "cosine distance": ValueRange(0, 2),
     "degrees": ValueRange(0, 180),
@@ -78,19 +79,28 @@ METRICS = {
     "like_rate": Metric("Like rate", "share", "Recommended plays that were liked."),
     "dislike_rate": Metric("Dislike rate", "share", "Recommended plays that were disliked."),
     "organic_share": Metric("Organic share", "share", "Plays that listeners chose for themselves."),
-    "coverage": Metric("Coverage", "share", "Released tracks with at least one recommended play that day."),
-    "gini": Metric("Gini", "0 to 1",
-        "Inequality of the day's recommended plays across all released tracks. 0 is equal."),
-    "gini_all": Metric("Gini of all plays", "0 to 1", "The same, with organic plays included."),
+    "coverage": Metric("Coverage", "share",
+        "Released tracks that occur in a sample of the day's recommended plays. The sample is the same size "
+        "in every arm, by default two plays per listener, which also caps the share."),
+    "gini": Metric("Gini", "beyond chance",
+        "Inequality across all released tracks, in an equal sample of each arm's recommended plays that day. "
+        "0 is what picks at random would give, and near 1 a few tracks have them all."),
+    "gini_all": Metric("Gini of all plays", "beyond chance",
+        "Inequality across all released tracks, in an equal sample of each arm's plays that day, organic "
+        "ones included. 0 is what picks at random would give."),
     "artist_coverage": Metric("Artist coverage", "share",
-        "Artists with at least one recommended play that day."),
-    "artist_gini": Metric("Artist Gini", "0 to 1",
-        "Inequality of the day's recommended plays across artists."),
+        "Artists who occur in an equal sample of each arm's recommended plays that day."),
+    "artist_gini": Metric("Artist Gini", "beyond chance",
+        "Inequality across artists, in an equal sample of each arm's recommended plays that day. "
+        "0 is what picking artists at random would give."),
     "popularity_amplification": Metric("Popularity amplification", "ratio",
         "Recent plays of the average recommended track, over those of the average organic pick."),
-    "homogenisation": Metric("Homogenisation", "Jaccard index",
-        "Overlap of all tracks recommended so far to a listener and to the one who started nearest in taste.",
-        cumulative=True),
+    "homogenisation": Metric("Homogenisation", "beyond chance",
+        "Overlap of the last 20 recommended plays of a listener and of the one who started nearest in taste. "
+        "0 is what random tracks would give, and 1 is the same tracks."),
+    "cumulative_overlap": Metric("Cumulative overlap", "Jaccard index",
+        "Overlap of all tracks recommended so far to a listener and to the one who started nearest in taste. "
+        "It grows with the number of plays under any agent.", cumulative=True),
     "taste_drift": Metric("Taste drift", "degrees",
         "Mean angle by which a listener's hidden interests have turned since the fork.", cumulative=True),
     "modularity": Metric("Modularity", "0 to 1",
@@ -120,10 +130,12 @@ METRICS = {
     "trained_plays": Metric("Plays trained on", "plays per day", "Recommended plays that reached training."),
     "trained_positives": Metric("Positives trained on", "plays per day", "The enjoyed ones among them."),
     "error_served": Metric("Error on served tracks", "share",
-        "Pairs of tracks that the model orders against a listener's hidden utility, among tracks that "
-        "the agent has served to anyone. The model is that at the end of the day. Chance is half."),
+        "Pairs of tracks that the model orders against a listener's hidden utility, among tracks that were "
+        "recommended during the warm-up. All arms are asked about the same listeners and tracks. "
+        "Chance is half."),
     "error_unserved": Metric("Error on unserved tracks", "share",
-        "The same, among tracks that the agent has never served."),
+        "Pairs of tracks that the model orders against a listener's hidden utility, among tracks that were "
+        "out at the fork and never recommended during the warm-up. Chance is half."),
     "training_loss": Metric("Training loss", "loss",
         "The main model's mean loss. It can be compared only between agents with the same objective."),
     "teacher_recall": Metric("Teacher Recall", "share",

@@ -10,6 +10,7 @@ from simrec.analysis.intervals import Paired, interval, is_tied, paired_interval
 from simrec.analysis.statistics import TIED_DIFFERENCE, by_seed, pair_by_seed, shared_seeds
 from simrec.analysis.study import Study
 from simrec.analysis.verdicts import margin
+from simrec.metrics.editions import earlier_definitions
 from simrec.plugins.metric_names import GROUPS, Metric, defined, describe, value_range
 from simrec.report.estimates import Estimate
 
@@ -197,7 +198,7 @@ def own_metrics(study: Study) -> AbstractContextManager[None]:
     """Make a study's custom metrics, with their labels and units, and its diagnostics known in a block."""
     measured = {name: describe(name) for name in measured_names(study)}
     custom = {name: Metric(**about) for name, about in study.info["metrics"].items()}
-    return defined(measured | custom)
+    return defined(measured | earlier_definitions(study.info) | custom)
 
 
 def swept_value(value: object) -> str:

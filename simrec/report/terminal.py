@@ -11,7 +11,7 @@ from rich.text import Text
 from simrec.analysis.study import Study
 from simrec.plugins.metric_names import describe
 from simrec.report import answer
-from simrec.report.estimates import Estimate, is_share, unit
+from simrec.report.estimates import Estimate, unit
 from simrec.report.notices import notices
 from simrec.report.results import Results, each_point, own_metrics
 
@@ -82,9 +82,9 @@ def _add_row(table: Table, *cells: object) -> None:
 
 def _heading(metric: str) -> str:
     label = describe(metric).label
-    word, _, _ = unit(metric).partition(" ")
-    needs_unit = not is_share(metric) and word.isalpha() and word not in label.lower()
-    return f"{label} ({word})" if needs_unit else label
+    short_unit, _, _ = unit(metric).partition(" per ")
+    needs_unit = short_unit[:1].isalpha() and short_unit not in label.lower()
+    return f"{label} ({short_unit})" if needs_unit else label
 
 
 def _levels(results: Results) -> Iterator[RenderableType]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from simrec.analysis.statistics import contrast_table, summarise
 from simrec.analysis.study import TABLES, Study
+from simrec.metrics.editions import EDITION
 from simrec.scenario.draws import draws
 from simrec.scenario.model import Scenario
 from simrec.scenario.sweeps import Point
@@ -37,6 +38,7 @@ def gather(
     `failed` gives the cause of each job that did not finish. `info` is what `run.json` holds so far.
     """
     info = info | {"failures": [], "refusals": [], "timings": [], "left_out": {}}
+    info["metrics_edition"] = EDITION
     info["points"] = [point.values for point in points]
     parts: dict[str, list[pd.DataFrame]] = {name: [] for name in TABLES}
     for number, point in enumerate(points):

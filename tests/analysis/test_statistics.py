@@ -52,8 +52,9 @@ def test_tied_seeds_give_no_verdict(tiny, gap):
 
 
 def test_differences_are_paired_by_seed(tiny):
-    table = daily("true_utility", random=[0, 100, 200], popular=[10, 110.1, 210.2])
-    row = summarise(table, read_scenario(tiny("random", "popular", seeds=3))).iloc[1]
+    table = daily("true_utility", random=[5000, 5100, 5200], popular=[5010, 5110.1, 5210.2])
+    scenario = read_scenario(tiny("random", "popular", seeds=3, primary={"smallest_effect": 0.001}))
+    row = summarise(table, scenario).iloc[1]
     assert row["high"] - row["low"] > 300
     assert 9.8 < row["difference_low"] < row["difference_high"] < 10.4
     assert row["verdict"] == "different"
