@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+import simrec
 from tools import install
 
 ROOT = Path(__file__).parents[1]
@@ -147,3 +148,7 @@ def test_a_wheel_holds_every_file_of_the_packages_and_nothing_else(tmp_path):
     (wheel,) = source.glob("dist/*.whl")
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
+
+
+def test_every_public_name_can_be_imported():
+    assert [name for name in simrec.__all__ if not hasattr(simrec, name)] == []
