@@ -9,10 +9,10 @@ from sample_log import sample_log
 from stopwatch import best_rate
 
 from simrec.world.config import WorldConfig
+from simrec_agents.argus.attention import HEAD_WIDTH
 from simrec_agents.shared.neural import SERVING_BATCH
 from simrec_agents.shared.windows import Windows
 from simrec_agents.sona.agent import Sona
-from simrec_agents.sona.attention import HEAD_WIDTH
 from simrec_agents.sona.config import SonaConfig
 
 DAYS = 14

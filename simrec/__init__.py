@@ -24,7 +24,7 @@ from simrec.events import (
 )
 
 if TYPE_CHECKING:
-    from simrec.agent import Agent, Capacity, Catalogue, Requests, Setup, Training
+    from simrec.agent import Agent, Capacity, Catalogue, Requests, SecondModel, Setup, Training
     from simrec.analysis.study import Study, load
     from simrec.component import Component
     from simrec.envs.observation import PolicyAgent
@@ -49,6 +49,7 @@ _HOMES = {
     **dict.fromkeys(("ListenerModel", "Plays", "WorldSetup"), "world.listener_model"),
     "Mechanism": "world.mechanism",
     "Component": "component",
+    "SecondModel": "agent",
     "Day": "service.loop",
     "PolicyAgent": "envs.observation",
     "Scenario": "scenario.model",
@@ -85,6 +86,7 @@ __all__ = [
     "PolicyAgent",
     "Requests",
     "Scenario",
+    "SecondModel",
     "Settings",
     "Setup",
     "SimrecError",

@@ -32,8 +32,8 @@ class Catalogue:
         return len(self.artist)
 
     def first(self, tracks: int) -> "Catalogue":
-        """The catalogue as it was when it had this many tracks."""
-        return Catalogue(*(column[:tracks] for column in vars(self).values()))
+        """Return the catalogue as it was when it had this many tracks."""
+        return Catalogue(**{name: column[:tracks] for name, column in vars(self).items()})
 
 
 class Capacity(NamedTuple):
@@ -49,10 +49,10 @@ class Truth(Protocol):
     """The hidden side of a simulated world, which only a reference is given."""
 
     def utility(self, who: Array) -> Array:
-        """Each released track's present utility to each of `who`: [len(who), tracks]."""
+        """Return each released track's present utility to each of `who`, [len(who), tracks]."""
 
     def hindsight(self, events: Events, candidates: Array) -> Array:
-        """What `candidates` [batch, queries, n] were worth at the last events of each listener's row."""
+        """Return what `candidates` [batch, queries, n] were worth at the last events of each row."""
 
 
 @dataclass(frozen=True)
@@ -85,11 +85,24 @@ class Training:
 
     @property
     def new_events(self) -> Events:
+        """The events that no earlier job was given."""
         return self.events[len(self.events) - self.new :]
 
 
+class SecondModel(NamedTuple):
+    """A model that an agent retrains at a slower cadence than its main one, such as a teacher or an index.
+
+    A scenario sets that cadence with `teacher_every`, and the agent trains the model in `Agent.refresh`.
+    """
+
+    has_feed: bool
+    """Whether it learns from events, so that `teacher_learns_from` can give it a log of its own."""
+    independent_of: tuple[str, ...] = ()
+    """Settings that first matter after it has trained. Arms that differ in no others train it only once."""
+
+
 def _rows(values: Array, rows: Array | slice) -> Any:
-    """NumPy indexes bytes many times faster than records."""
+    """Return `values[rows]`. NumPy indexes bytes many times faster than records."""
     return raw(values)[rows].view(values.dtype)
 
 
@@ -112,42 +125,53 @@ class Requests:
         return len(self.listener)
 
     def offered(self, tracks: Array | None = None) -> Array:
-        """Those of `tracks`, or of the whole catalogue, that are not withheld."""
-        tracks = np.arange(len(self.catalogue)) if tracks is None else tracks
-        return tracks if self.withheld is None else tracks[~self.withheld[tracks]]
+        """Return those of `tracks`, or of the whole catalogue, that are not withheld."""
+        if tracks is None:
+            tracks = np.arange(len(self.catalogue))
+        if self.withheld is None:
+            return tracks
+        return tracks[~self.withheld[tracks]]
 
     def choices(self) -> Array:
-        """How many tracks each request may be served."""
+        """Return how many tracks each request may be served."""
         recent = np.sort(self.recent, axis=1)
-        barred = np.diff(recent, axis=1, prepend=-1) > 0
+        barred = np.diff(recent, axis=1, prepend=-1) > 0  # each distinct track once, and no padding
         if self.withheld is not None:
             barred &= ~self.withheld[recent]
         return len(self.offered()) - barred.sum(1)
 
     def take(self, rows: Array | slice) -> "Requests":
-        """Some of the requests."""
+        """Return some of the requests."""
         return replace(self, **{name: _rows(getattr(self, name), rows) for name in self.ROWS})
 
     def batches(self, size: int | None = None) -> Iterator[tuple[slice, "Requests"]]:
-        """The requests in parts, by default small enough to score the whole catalogue for each."""
+        """Yield rows and their requests in parts, by default few enough to score every track for each."""
         size = size or max(SCORES_AT_ONCE // len(self.catalogue), 1)
         for start in range(0, len(self), size):
-            yield slice(start, start + size), self.take(slice(start, start + size))
+            rows = slice(start, start + size)
+            yield rows, self.take(rows)
 
     def sample(self, one_in: int) -> Array:
-        """Rows of about one request in `one_in`, for costly checks. It draws no random numbers."""
+        """Return the rows of about one request in `one_in`, for costly checks. It draws no random numbers."""
         return np.flatnonzero((self.listener + self.time.astype(int)) % one_in == 0)
 
     def best(self, scores: Array, candidates: Array | None = None, count: int | None = None) -> Array:
-        """The `count` (by default `slate`) allowed tracks with the highest scores, best first.
+        """Return the `count` (by default `slate`) allowed tracks with the highest scores, best first.
 
         `scores` is [batch, n] for `candidates` [batch, n] or [n], or else [batch, tracks].
         A score of -inf rules a track out. Where too few are left, a row ends in -1.
         """
-        return best(scores, candidates, self.recent, len(self.catalogue), count or self.slate, self.withheld)
+        return best(
+            scores,
+            candidates,
+            recent=self.recent,
+            tracks=len(self.catalogue),
+            count=count or self.slate,
+            withheld=self.withheld,
+        )
 
     def first(self, candidates: Array, count: int | None = None) -> Array:
-        """Like `best`, for `candidates` [batch, n] that are already in order."""
+        """Do as `best` does, for `candidates` [batch, n] that are already in order."""
         return self.best(np.zeros(candidates.shape), candidates, count)
 
 
@@ -162,15 +186,18 @@ class Agent:
     """The agent's settings, which an arm gives under `settings`."""
     kept: ClassVar[tuple[str, ...] | None] = None
     """The attributes that learning and serving change, `rng` included: numbers, arrays, lists, dicts, torch
-    modules and optimisers, or objects with a `kept` of their own. Listing them lets an interrupted arm carry
-    on, and arms of an installed agent share a warm start. With None, an arm starts again from the fork."""
+    modules and optimisers, or objects with a `kept` of their own. Listing them lets a stopped arm resume,
+    and arms of an installed agent share a warm start. A subclass lists only what it adds. A run checks that
+    nothing is missing before it trusts a checkpoint. With None, an arm starts again from the fork."""
+    transient: ClassVar[tuple[str, ...]] = ()
+    """Attributes that are rebuilt before they are next read, so that a checkpoint need not restore them."""
     serving_only: ClassVar[tuple[str, ...]] = ()
     """Settings on which the warm start does not depend."""
     student_only: ClassVar[tuple[str, ...]] = ()
     """Settings that first matter once its teacher has trained. Arms that differ in no others share that."""
     replays: ClassVar[bool] = True
-    """False if `learn` reads only `new_events`, so that the service need not keep older ones. Like `kept`,
-    it is not inherited."""
+    """False if `learn` reads only `new_events`, so that the service need not keep older ones. It is not
+    inherited."""
     cost: ClassVar[int] = 1
     """Rough running time next to a simple baseline's. It orders jobs and paces the progress bar."""
     history: int = 100
@@ -179,40 +206,64 @@ class Agent:
     """The loss over equal parts of the warm start, if the report should draw it."""
 
     def __init__(self, config: Any, setup: Setup) -> None:
-        self.config, self.setup = config, setup
+        self.config = config
+        self.setup = setup
         self.rng = np.random.default_rng(setup.seed)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """Add what the base classes keep to a subclass's own `kept`."""
+        super().__init_subclass__(**options)
+        own = vars(cls).get("kept")
+        if isinstance(own, tuple | list):
+            names: list[str] = []
+            for base in cls.__bases__:
+                names.extend(getattr(base, "kept", None) or ())
+            cls.kept = tuple(dict.fromkeys([*names, *own]))
 
     @classmethod
     def sees_truth(cls, config: Any) -> bool:
-        """Whether it is a reference, such as `oracle`, that needs `setup.truth`."""
+        """Say whether it is a reference, such as `oracle`, that needs `setup.truth`."""
         return False
 
     @classmethod
     def has_teacher(cls, config: Any) -> bool:
         """Whether it has a model that trains on `Training.teacher`."""
-        return False
+        model = cls.second_model(config)
+        return model is not None and model.has_feed
+
+    @classmethod
+    def second_model(cls, config: Any) -> SecondModel | None:
+        """Describe the model that `refresh` trains, if there is one."""
+        return None
+
+    def refresh(self, training: Training, feed: Training) -> None:
+        """Update the second model from `feed`.
+
+        This is called just before `learn(training)`, in the warm start and whenever the slower cadence has
+        come round. `feed` is `training` itself, unless the scenario gives the second model another log.
+        """
 
     def learn(self, training: Training) -> None:
         """Update the model."""
 
     def serve(self, requests: Requests) -> Array:
-        """Track ids [batch, slate], in playing order. -1 leaves a place empty."""
+        """Return track ids [batch, slate], in playing order. -1 leaves a place empty."""
         raise AgentError("it has no `serve` method")
 
     def propensity(self, requests: Requests) -> Array | float:
-        """The chance of each track just served being in its place, [batch, slate]. NaN if unknown."""
+        """Return the chance of each track just served being in its place, [batch, slate], or NaN."""
         return np.nan
 
     def score(self, requests: Requests, candidates: Array) -> Array | None:
-        """The score by which it would order `candidates` [batch, n], all real tracks. None if it has none."""
+        """Return the scores by which it would order `candidates` [batch, n], all real tracks, or None."""
         return None
 
     def stages(self) -> dict[str, Array]:
-        """The tracks [batch, n] that each stage kept for the requests just served, by name of stage."""
+        """Return the tracks [batch, n] that each stage kept for the requests just served, by name."""
         return {}
 
     def diagnostics(self) -> dict[str, float]:
-        """The agent's own measurements since the last call, which comes once a day."""
+        """Return the agent's own measurements since the last call, which comes once a day."""
         return {}
 
 

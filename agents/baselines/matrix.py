@@ -8,8 +8,9 @@ from pydantic import Field
 from scipy import sparse
 
 from simrec import HOUR, Agent, Array, Count, Duration, Events, Requests, Settings, Setup, Training
+from simrec.kernels.compiled import entry, inlined
 
-from ..shared.compiled import compiled, inlined, was_enjoyed
+from ..shared.context import was_enjoyed
 from ..shared.records import grouped
 from ..shared.signals import Popularity
 from .own_plays import RepeatTerms, add_repeat_terms
@@ -49,7 +50,7 @@ class Weighting(NamedTuple):
     half_life: float
 
 
-@inlined
+@inlined(reorder_sums=True)
 def _weight(event: Any, now: float, weighting: Weighting) -> float:
     """Return what one play adds to its listener's weight for its track."""
     if was_enjoyed(event):
@@ -64,7 +65,7 @@ def _weight(event: Any, now: float, weighting: Weighting) -> float:
     return weight
 
 
-@compiled
+@entry(reorder_sums=True)
 def _sum_by_track(
     events: Events,
     starts: Array,

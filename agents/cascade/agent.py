@@ -1,151 +1,113 @@
 """The cascade: several sources propose, a pre-ranker narrows and a ranker orders. What one drops is gone."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from simrec import FRESH_AGE, Array, Requests, Setup, Training
+from simrec import Array, Requests, SecondModel, Training
 
-from ..shared import sources
-from ..shared.compiled import compiled
-from ..shared.counters import COUNTERS
-from ..shared.features import candidate_features
-from ..shared.neural import Neural
-from ..shared.windows import FOLDS, Timelines, Windows
-from ..sona.teacher import Teacher
-from .candidate_network import CandidateNetwork
-from .config import CascadeConfig, Sources
-from .preranker import PreRanker, imitation_loss
-from .ranker import Ranker
+from ..argus.teacher import Teacher
+from ..shared.assembled import AssembledAgent
+from ..shared.parts import Candidates, PreRanker, Ranker, checked_scores
+from ..shared.windows import Timelines, Windows
+from .candidate_network import CandidateNetwork, CascadeBatch
+from .config import CascadeConfig
+from .preranker import TowerPreRanker
+from .ranker import FeedForwardRanker
 
-QUERIES = 64  # examples per window
-IMITATED = 2  # requests per step on which the pre-ranker imitates the ranker
-INDEX_EVERY = 8  # steps of a training job, between which those requests' candidates come from the same index
+CALIBRATION_ROWS = 128  # windows in the sample that the ranker calibrates on
 
 
-@compiled
-def _standing(proposed: Array, candidates: Array, by_track: Array, out: Array) -> None:
-    """Each candidate's place in its row of `proposed`, from 1 for the first to a half for the last, or 0."""
-    for row in range(len(proposed)):
-        for place, track in enumerate(proposed[row]):
-            by_track[track] = 1 - 0.5 * place / max(proposed.shape[1] - 1, 1)
-        for place, track in enumerate(candidates[row]):
-            out[row, place] = by_track[track]
-        for track in proposed[row]:
-            by_track[track] = 0
+class Cascade(AssembledAgent):
+    """A pipeline of named parts. Its `model` is the candidate network, whose vectors all stages may read."""
 
-
-class Cascade(Neural):
     Config = CascadeConfig
     config: CascadeConfig
-    kept = (*Neural.KEPT, "normalised")
+    model: CandidateNetwork
+    kept = ("calibrated",)
     cost = 30
 
-    def __init__(self, config: CascadeConfig, setup: Setup) -> None:
-        super().__init__(config, setup)
-        self.history = max(self.history, config.history)
-        with self.seeded():
-            self.network = CandidateNetwork(config, self.tracks)
-            self.preranker = PreRanker(config.width, config.width + COUNTERS, len(Sources.model_fields))
-            self.ranker = Ranker(config)
-            self.teacher = (
-                Teacher(config.teacher, self, config.pair_features) if config.ranker == "teacher" else None
-            )
-        stack = nn.ModuleList([self.network, self.preranker, self.ranker])
-        self.stack, self.normalised = self.learner(stack, config.training, QUERIES), False
-
     @classmethod
-    def has_teacher(cls, config: CascadeConfig) -> bool:
-        return config.ranker == "teacher"
+    def second_model(cls, config: CascadeConfig) -> SecondModel | None:
+        return SecondModel(has_feed=True) if config.ranker == "teacher" else None
 
     @classmethod
     def sees_truth(cls, config: CascadeConfig) -> bool:
-        return cls.has_teacher(config) and config.teacher.perfect
+        return config.ranker == "teacher" and config.teacher.perfect
+
+    def build(self) -> nn.Module:
+        config = self.config
+        self.history = max(config.feature_history, config.history)
+        self.calibrated = False
+        self.model = CandidateNetwork(config, self.tracks)
+        self.build_features(pairs=config.pair_features)
+        self.preranker: PreRanker = self._build_stage("preranker", config.preranker, TowerPreRanker)
+        self.ranker: Ranker = self._build_stage("ranker", config.ranker, FeedForwardRanker)
+        self.teacher = None
+        if config.ranker == "teacher":
+            self.teacher = Teacher(config.teacher, self, self.features)
+            self.history = max(self.history, config.teacher.encoder.history)
+        self.build_sources_and_losses()
+        return self.model
+
+    def fit_second_model(self, training: Training, timelines: Timelines, feed: Training) -> None:
+        self._calibrate(timelines)
+        if self.teacher:
+            self.teacher.fit(training, timelines, feed)
 
     def fit(self, training: Training, timelines: Timelines) -> None:
-        if not self.normalised:
-            self._fit_quantiles(timelines)
-        if self.teacher:
-            self.teacher.fit(training, timelines)
-        self._step = 0
-        self.stack.train(training, timelines, self.loss)
+        self._calibrate(timelines)
+        super().fit(training, timelines)
 
     def index(self) -> None:
-        self.vectors = self.network.embedding.whole()[:-1]
-        self.lengths = self.vectors.norm(dim=-1).clamp(min=1e-6)
+        self.model.index()
+        super().index()
 
     def loss(self, windows: Windows) -> Tensor:
-        queries = self.network(windows)
-        loss = self.network.loss(queries, windows, self.rng)
-        if not self.teacher:
-            features = self._features(windows, queries.detach(), windows.impressions["track"][..., None])[
-                :, :, 0
-            ]
-            loss = loss + self.ranker.loss(features, windows.impressions)
-
-        few, query = windows.last(slice(IMITATED)), queries.detach()[:IMITATED, -1]
-        with torch.no_grad():
-            if self._step % INDEX_EVERY == 0:
-                self.index()
-            self._step += 1
-            candidates, origin = self._gather(few.requests(self.tracks.catalogue, self.setup), query)
-            wanted = self._rank(few, query, candidates)
-        cheap = self._prerank(query, candidates, origin)
-        return loss + imitation_loss(cheap, wanted, self.tracks.tensor(candidates >= 0))
+        batch = self.batch(windows)
+        retrieval_loss = self.model.loss(batch, self.rng)
+        return self.with_parts_losses(retrieval_loss, batch)
 
     def rank(self, requests: Requests, windows: Windows) -> dict[str, Array]:
-        query = self.network(windows)[:, 0]
-        candidates, origin = self._gather(requests, query)
-        cheap = self._prerank(query, candidates, origin).cpu().numpy()
-        shortlist = requests.best(cheap, candidates, max(self.config.shortlist, requests.slate))
-        queues = requests.best(self._rank(windows, query, shortlist).cpu().numpy(), shortlist)
-        return {"sources": candidates, "preranker": shortlist, "ranker": queues}
+        batch = self.batch(windows, requests)
+        candidates = self.gather(batch)
+        cheap = checked_scores(self.preranker, self.preranker.score(batch, candidates), candidates.tracks)
+        shortlist = requests.best(cheap, candidates.tracks, count=max(self.config.shortlist, requests.slate))
+        scores = checked_scores(self.ranker, self.ranker.score(batch, shortlist), shortlist)
+        queues = requests.best(scores, shortlist)
+        return {"sources": candidates.tracks, "preranker": shortlist, "ranker": queues}
 
-    def scores(self, windows: Windows, candidates: Array) -> Tensor:
-        return self._rank(windows, self.network(windows)[:, 0], candidates)
+    def candidate_scores(self, windows: Windows, candidates: Array) -> Tensor:
+        scores = self.ranker.score(self.batch(windows), candidates)
+        return self.tracks.tensor(checked_scores(self.ranker, scores, candidates))
 
-    def _gather(self, requests: Requests, query: Tensor) -> tuple[Array, Tensor]:
-        """Every source's candidates [batch, n], each once, and where each came from."""
-        seeds = self.tracks.tensor(sources.last_enjoyed(requests, 3))
-        heading = (self.vectors[seeds] * ((seeds >= 0) / self.lengths[seeds])[..., None]).sum(1)
-        products = torch.stack([query, heading]) @ self.vectors.T  # one pass over a large table
-        products[1] /= self.lengths
-        scores, nearness = products.cpu().numpy()
-        propose = {
-            "network": lambda count: requests.best(scores, count=count),
-            "neighbours": lambda count: requests.best(nearness, count=count),
-            "favourites": lambda count: sources.favourites(requests, count),
-            "trending": lambda count: sources.trending(requests, self.tracks, count),
-            "fresh": lambda count: sources.fresh_tracks(requests, self.tracks, FRESH_AGE, count),
-        }
-        nothing = np.full((len(requests), 1), -1)
-        lists = [propose[name](count) if count else nothing for name, count in self.config.sources]
-        proposed = np.hstack(lists)
-        candidates = requests.first(proposed, proposed.shape[1])
-        origin = np.zeros((*candidates.shape, len(lists) + 1), np.float32)
-        for source, tracks in enumerate(lists):
-            _standing(tracks, candidates, np.zeros(len(self.tracks) + 1, np.float32), origin[..., source])
-        origin[..., -1] = np.take_along_axis(scores, candidates, 1) / 4
-        return candidates, self.tracks.tensor(origin)
+    def batch(self, windows: Windows, requests: Requests | None = None) -> CascadeBatch:
+        """Run the candidate network, and return what the stages are given."""
+        if requests is None:
+            requests = windows.requests(self.tracks.catalogue, self.setup)
+        return CascadeBatch(windows, requests, listener_vectors=self.model(windows), network=self.model)
 
-    def _prerank(self, query: Tensor, candidates: Array, origin: Tensor) -> Tensor:
-        described = torch.cat(self.tracks.look_up(candidates, self.vectors, self.tracks.counters(FOLDS)), -1)
-        return self.preranker(query, self.preranker.track(described), origin)
+    def gather(self, batch: CascadeBatch) -> Candidates:
+        """Return every source's candidates, with each allowed track once."""
+        proposed = self.proposals(batch)
+        # A source that is left out takes one empty place, so there is a place even if all are.
+        nothing = np.full((len(batch.requests), 1), -1)
+        together = np.hstack([proposed.get(name, nothing) for name in self.config.sources])
+        return Candidates(batch.requests.first(together, count=together.shape[1]), proposed)
 
-    def _rank(self, windows: Windows, query: Tensor, candidates: Array) -> Tensor:
-        if self.teacher:
-            return self.teacher.scores(windows, candidates, self.teacher.describe(windows, candidates))
-        return self.ranker(self._features(windows, query[:, None], candidates[:, None]))[:, 0]
+    def _build_stage(self, kind: str, name: str, default: type[PreRanker | Ranker]) -> Any:
+        if self.config.part_class(kind, name) is default:
+            return self.build_part(kind, name)
+        # Torch's generator moves on as if the default had been built, so replacing one stage leaves the
+        # initial weights of the others as they were.
+        with torch.random.fork_rng(devices=[]):
+            stage = self.build_part(kind, name)
+        default(default.Config(), self)
+        return stage
 
-    @torch.no_grad()
-    def _features(self, windows: Windows, queries: Tensor, candidates: Array) -> Tensor:
-        retrieval = self.network.embedding(candidates, windows.fold) @ queries[..., None]
-        features = candidate_features(windows, candidates, self.tracks, self.config.pair_features)
-        return torch.cat([features, retrieval / 4], -1)
-
-    def _fit_quantiles(self, timelines: Timelines) -> None:
-        windows = timelines.sample(self.rng, 128, self.history, QUERIES, np.zeros(0, int))
-        tracks = windows.targets["track"]
-        features = candidate_features(windows, tracks[..., None], self.tracks, self.config.pair_features)
-        self.ranker.quantiles.fit(self.tracks.where(tracks >= 0, features[:, :, 0]))
-        self.normalised = True
+    def _calibrate(self, timelines: Timelines) -> None:
+        if not self.calibrated:
+            self.ranker.calibrate(timelines.sample(self.rng, CALIBRATION_ROWS, self.history, self.queries))
+            self.calibrated = True

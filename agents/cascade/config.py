@@ -1,31 +1,26 @@
 """The cascade's settings."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from simrec import MINUTE, Count, Duration, Settings
+from simrec import MINUTE, Count, Duration
 
-from ..shared.neural import NeuralConfig, Schedule
-from ..sona.teacher import TeacherConfig
-
-
-class Sources(Settings):
-    """Candidates taken from each source. 0 leaves a source out."""
-
-    network: Count = Field(80, ge=0, le=8192)
-    """From the candidate network."""
-    neighbours: Count = Field(20, ge=0, le=8192)
-    """Nearest to the listener's last enjoyed plays, in the network's embedding."""
-    favourites: Count = Field(60, ge=0, le=8192)
-    """From the listener's own history."""
-    trending: Count = Field(10, ge=0, le=8192)
-    """Most enjoyed by everyone in the last days."""
-    fresh: Count = Field(10, ge=0, le=8192)
-    """Under a week old, and nearest in content to the listener's last enjoyed plays."""
+from ..argus.config import TeacherConfig
+from ..shared.config import MAX_CANDIDATES, MAX_HISTORY, PartsConfig, Schedule, SourceCounts, Unused, because
+from ..shared.sources import SOURCES
+from .candidate_network import Neighbours, Network
+from .preranker import TowerPreRanker
+from .ranker import FeedForwardRanker, TeacherRanker
 
 
-class CascadeConfig(NeuralConfig):
+class CascadeConfig(PartsConfig):
+    SHIPPED: ClassVar = {
+        "source": {"network": Network, "neighbours": Neighbours, **SOURCES},
+        "preranker": {"towers": TowerPreRanker},
+        "ranker": {"mlp": FeedForwardRanker, "teacher": TeacherRanker},
+    }
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
         "workstation": {
             "width": 128,
@@ -54,7 +49,7 @@ class CascadeConfig(NeuralConfig):
     """All three stages, which train on the same batches."""
     width: Count = Field(48, ge=4, le=4096)
     """Length of a track's embedding."""
-    history: Count = Field(192, ge=1, le=16_384)
+    history: Count = Field(192, ge=1, le=MAX_HISTORY)
     """Events whose embeddings the candidate network averages."""
     negatives: Count = Field(256, ge=1, le=100_000)
     """Sampled negatives for the candidate network."""
@@ -66,11 +61,18 @@ class CascadeConfig(NeuralConfig):
     """Most events' worth of weight that one listener has in the network's training. null for no cap."""
     organic: bool = True
     """Whether the network and the ranker learn from organic plays too."""
-    sources: Sources = Sources()
-    shortlist: Count = Field(100, ge=1, le=8192)
+    sources: SourceCounts = Field(
+        default={"network": 80, "neighbours": 20, "favourites": 60, "trending": 10, "fresh": 10}
+    )
+    """Candidates taken from each source: the candidate network, the last enjoyed plays' neighbours in its
+    embedding, the listener's own history, what everyone has enjoyed lately, tracks under a week old, and any
+    from a plugin. 0 leaves a source out."""
+    preranker: str = "towers"
+    """The middle stage: two small towers that imitate the ranker, or a plugin's."""
+    shortlist: Count = Field(100, ge=1, le=MAX_CANDIDATES)
     """Candidates that the pre-ranker passes on."""
-    ranker: Literal["mlp", "teacher"] = "mlp"
-    """The last stage: the paper's feed-forward ranker, or Sona's teacher, Cross-ARGUS."""
+    ranker: str = "mlp"
+    """The last stage: `mlp`, the paper's feed-forward ranker; `teacher`, Cross-ARGUS; or a plugin's."""
     hidden: list[Count] = Field([64, 32], max_length=16)
     """Widths of the ranker's hidden layers."""
     pair_features: bool = True
@@ -86,3 +88,21 @@ class CascadeConfig(NeuralConfig):
     """Weight in the final score of a third head's log-odds of a like."""
     teacher: TeacherConfig = TeacherConfig()
     """Used if `ranker` is `teacher`."""
+
+    def named_parts(self) -> Iterator[tuple[str, str, bool]]:
+        yield from super().named_parts()
+        yield "preranker", self.preranker, True
+        yield "ranker", self.ranker, True
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        if self.ranker != "teacher":
+            yield "teacher", f"the ranker is {self.ranker}"
+        if not issubclass(self.part_class("ranker", self.ranker), FeedForwardRanker):
+            names = ("hidden", "time_loss", "time_cap", "enjoy_weight", "like_weight")
+            yield from because(f"the ranker is {self.ranker}", *names)
+        if self.time_loss == "unweighted":
+            yield "time_cap", "time_loss is unweighted"
+        if not self.training.trains:
+            losses = ("negatives", "log_q", "example_age", "listener_cap", "time_loss", "time_cap", "losses")
+            yield from because("training has no budget", *losses)

@@ -1,102 +1,85 @@
-"""The ranker: a feed-forward network on many features, whose odds are the expected listening time."""
+"""The cascade's two rankers: the paper's feed-forward network, and the teacher."""
+
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
-from simrec import MINUTE, Array, Events, enjoyed
+from simrec import MINUTE, Array, enjoyed
 
-from ..shared.compiled import compiled
 from ..shared.context import finished
-from ..shared.features import FEATURES
-from ..shared.layers import MLP, weighted_mean
-from .config import CascadeConfig
+from ..shared.layers import MLP
+from ..shared.losses import weighted_mean
+from ..shared.parts import Batch, Ranker
+from ..shared.windows import Windows
+from .candidate_network import SCORE_SCALE
+from .quantiles import Quantiles
 
 TIME, ENJOY, LIKE = HEADS = range(3)
-KNOTS = 9
-ZERO, HALF, STEP = np.array([0, 0.5, 1 / (KNOTS - 1)], np.float32)
 
 
 def time_loss(logits: Tensor, minutes: Tensor, positive: Tensor, form: str) -> Tensor:
-    """Weighted logistic loss of each impression. See `CascadeConfig.time_loss` for the forms."""
-    as_positive = positive * (1.0 if form == "unweighted" else minutes)
+    """Return each impression's weighted logistic loss. `CascadeConfig.time_loss` describes the forms."""
+    as_positive = positive if form == "unweighted" else positive * minutes
     as_negative = 1.0 if form == "exact" else 1 - positive
     return as_positive * softplus(-logits) + as_negative * softplus(logits)
 
 
-@compiled
-def _with_ranks(features: Array, knots: Array, slopes: Array, out: Array) -> None:
-    """`out` starts as zeros. Each of the short loops runs on vector units."""
-    count, width = knots.shape[1], features.shape[1]
-    for row in range(len(features)):
-        plain, into = features[row], out[row]
-        rank, square, root = into[width:], into[width + count :], into[width + 2 * count :]
-        for knot in range(len(slopes)):
-            for at in range(count):
-                rank[at] += min(max((plain[at] - knots[knot, at]) * slopes[knot, at], ZERO), STEP)
-        for at in range(count):
-            square[at], root[at] = rank[at] * rank[at] - HALF, np.sqrt(rank[at]) - HALF
-        for at in range(count):
-            rank[at] -= HALF
-        for at in range(width):
-            into[at] = plain[at]
+class FeedForwardRanker(Ranker):
+    """A network on many features, whose odds are the expected listening time. Scenarios call it `mlp`.
 
-
-class Quantiles(nn.Module):
-    """Adds each leading feature's rank among the training examples, x, then x squared and its root, centred.
-
-    Ranks flatten the tails, where the best candidates are, so the plain values stay too.
+    It takes its sizes and weights from the cascade's own settings.
     """
 
-    knots: Tensor
+    def build(self) -> None:
+        feature_width = self.agent.features.width
+        self.quantiles = Quantiles(feature_width)
+        inputs = feature_width + 1 + self.quantiles.added_width  # one is the candidate network's score
+        self.layers = MLP(inputs, *self.agent.config.hidden, len(HEADS))
 
-    def __init__(self, features: int) -> None:
-        super().__init__()
-        self.register_buffer("knots", torch.linspace(0, 1, KNOTS).expand(features, -1).clone())
+    def calibrate(self, windows: Windows) -> None:
+        played = windows.targets["track"]
+        features = self.agent.features(windows, played[..., None])
+        self.quantiles.fit(self.tracks.where(played >= 0, features[:, :, 0]))
 
-    def fit(self, sample: Tensor) -> None:
-        self.knots = sample.quantile(torch.linspace(0, 1, KNOTS, device=sample.device), dim=0).T
+    def heads(self, batch: Any, candidates: Array) -> Tensor:
+        """Return the logits [batch, queries, n, heads] of `candidates` [batch, queries, n]."""
+        with torch.no_grad():
+            vectors = batch.network.embedding(candidates, batch.windows.fold)
+            retrieval = vectors @ batch.listener_vectors[..., None]
+            features = self.agent.features(batch.windows, candidates)
+            inputs = torch.cat([features, retrieval / SCORE_SCALE], -1)
+        return self.layers(self.quantiles(inputs))
 
-    def forward(self, features: Tensor) -> Tensor:
-        plain, knots = features.flatten(0, -2).cpu().numpy(), self.knots.T.contiguous().cpu().numpy()
-        out = np.zeros((len(plain), plain.shape[1] + 3 * knots.shape[1]), np.float32)
-        _with_ranks(plain, knots, STEP / (np.diff(knots, axis=0) + 1e-6), out)
-        return torch.from_numpy(out).to(features.device).unflatten(0, features.shape[:-1])
+    def score(self, batch: Batch, candidates: Array) -> Tensor:
+        config = self.agent.config
+        time, enjoy, like = self.heads(batch, candidates[:, None])[:, 0].unbind(-1)
+        return time + config.enjoy_weight * enjoy + config.like_weight * like
 
+    def loss(self, batch: Batch) -> Tensor:
+        config = self.agent.config
+        plays = batch.windows.impressions
+        heads = self.heads(batch, plays["track"][..., None])[:, :, 0]
 
-class Ranker(nn.Module):
-    def __init__(self, config: CascadeConfig) -> None:
-        super().__init__()
-        self.config, self.quantiles = config, Quantiles(FEATURES)
-        self.layers = MLP(4 * FEATURES + 1, *config.hidden, len(HEADS))
-
-    def heads(self, features: Tensor) -> Tensor:
-        """From the candidate features and, last, the candidate network's score."""
-        return self.layers(self.quantiles(features))
-
-    def forward(self, features: Tensor) -> Tensor:
-        heads = self.heads(features)
-        return (
-            heads[..., TIME]
-            + self.config.enjoy_weight * heads[..., ENJOY]
-            + self.config.like_weight * heads[..., LIKE]
-        )
-
-    def loss(self, features: Tensor, targets: Events) -> Tensor:
-        config, heads = self.config, self.heads(features)
         # In a log without lengths every positive weighs the same.
-        seconds = np.nan_to_num(targets["played"] * targets["duration"], nan=MINUTE).clip(0, config.time_cap)
-        used = (targets["track"] >= 0) & (config.organic | ~targets["organic"])
-        columns = np.stack(
-            [seconds / MINUTE, enjoyed(targets), finished(targets), targets["like"], used], dtype=np.float32
-        )
-        minutes, positive, whole, liked, weights = torch.from_numpy(columns).to(features.device)
-        losses = time_loss(heads[..., TIME], minutes, positive, config.time_loss)
-        for head, label, weight in (
-            (ENJOY, whole, config.enjoy_weight),
-            (LIKE, liked, config.like_weight),
-        ):
-            if weight:
-                losses = losses + binary_cross_entropy_with_logits(heads[..., head], label, reduction="none")
+        seconds = np.nan_to_num(plays["played"] * plays["duration"], nan=MINUTE).clip(0, config.time_cap)
+        used = (plays["track"] >= 0) & (config.organic | ~plays["organic"])
+        columns = [seconds / MINUTE, enjoyed(plays), finished(plays), plays["like"], used]
+        minutes, positive, whole, liked, weights = self.tracks.tensor(np.stack(columns, dtype=np.float32))
+
+        losses = time_loss(heads[..., TIME], minutes, positive, form=config.time_loss)
+        if config.enjoy_weight:
+            losses = losses + binary_cross_entropy_with_logits(heads[..., ENJOY], whole, reduction="none")
+        if config.like_weight:
+            losses = losses + binary_cross_entropy_with_logits(heads[..., LIKE], liked, reduction="none")
         return weighted_mean(losses, weights)
+
+
+class TeacherRanker(Ranker):
+    """Gives the scores of Cross-ARGUS, which trains apart as the cascade's second model."""
+
+    def score(self, batch: Batch, candidates: Array) -> Tensor:
+        features = self.agent.features(batch.windows, candidates[:, None])
+        return self.agent.teacher.scores(batch.windows, candidates, features)

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from simrec import Count
 
-from ..shared.neural import NeuralConfig, Schedule
+from ..shared.config import MAX_CANDIDATES, MAX_HISTORY, NeuralConfig, Schedule, Unused, because
 
 
 class MobiusConfig(NeuralConfig):
@@ -35,11 +35,13 @@ class MobiusConfig(NeuralConfig):
     """Length of a track's embedding."""
     hidden: Count = Field(96, ge=4, le=8192)
     """Width of each tower's hidden layer."""
-    history: Count = Field(512, ge=1, le=16_384)
-    """Events whose embeddings make the query."""
+    history: Count = Field(512, ge=1, le=MAX_HISTORY)
+    """Events whose embeddings make the query, and from which features are counted."""
+    feature_history: Count = 2048
+    """Unused, and refused if changed. Set `history`."""
     organic: bool = True
     """Whether organic plays count as clicks."""
-    repeats: Count = Field(100, ge=0, le=8192)
+    repeats: Count = Field(100, ge=0, le=MAX_CANDIDATES)
     """Tracks from the listener's history that are scored too, with a term for their past. 0 for no term."""
     bad_cases: Literal["active", "random", "none"] = "active"
     """How irrelevant pairs are drawn for the third class: by predicted click rate, evenly, or not at all."""
@@ -62,3 +64,14 @@ class MobiusConfig(NeuralConfig):
     folded in. `auto` is exact up to 50,000 tracks and `opq` beyond."""
     retrieved: Count = Field(200, ge=1, le=100_000)
     """Tracks that an approximate index returns for exact rescoring."""
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        yield "feature_history", "Mobius counts its features over `history` events"
+        of_bad_cases = ("bad_per_example", "cross_join", "catalogue_share", "irrelevant_below")
+        if self.bad_cases == "none":
+            yield from because("bad_cases is none", *of_bad_cases)
+        if not self.training.trains:
+            yield from because("training has no budget", *of_bad_cases)
+        if self.retrieval == "exact":
+            yield "retrieved", "retrieval is exact"

@@ -6,122 +6,181 @@ from functools import cached_property
 import numpy as np
 
 from simrec import DAY, Array, Catalogue, Events
+from simrec.kernels.compiled import Record, entry, inlined
 
-from .compiled import compiled, inlined
-from .context import was_finished
+from .context import PRIOR_FINISHED, PRIOR_PLAYS, was_finished
+from .records import as_floats, column_names, layout
 from .windows import FOLDS, Timelines
 
+# What is summed for each track. Finders are listeners whose first play of it was their own pick, and
+# returns are later picks.
 PLAYS, ORGANIC, FINDERS, TRENDING, SURPRISE, LIKES, DISLIKES, RETURNS, SUMS = range(9)
-COUNTERS = 14
 TREND_HALF_LIFE = 2 * DAY
-# What the counters need of an event. A log of these is small enough to reorder within the cache.
-PLAY = np.dtype([("track", "i4"), *((name, "?") for name in ("organic", "good", "like", "dislike"))])
+
+# What models see of those sums.
+RECEPTION = layout("picks", "finders", "surprise", "net_likes", "returns")
+COUNTERS = layout(("track", RECEPTION), ("artist", RECEPTION), "plays", "trending", "days_new", "weeks_new")
+COUNTER_NAMES = column_names(COUNTERS)
+NEWNESS_HALF_LIVES = np.array([3, 20], np.float32)  # days, of `days_new` and `weeks_new`
+
+# What the sums need of an event. A log of these is small enough to reorder within the processor's cache.
+PLAY = np.dtype([("track", "i4"), ("organic", "?"), ("finished", "?"), ("like", "?"), ("dislike", "?")])
 
 
-@compiled
-def _shorten(events: Events, now: float, plays: Array, ages: Array) -> None:
+@entry(reorder_sums=True)
+def _shorten(events: Events, now: float, plays: Array, half_lives: Array) -> None:
     for row, event in enumerate(events):
-        play, ages[row] = plays[row], (now - event.time) / TREND_HALF_LIFE
-        play.track, play.organic, play.good = event.track, event.organic, was_finished(event)
-        play.like, play.dislike = event.like, event.dislike
+        play = plays[row]
+        play.track = event.track
+        play.organic = event.organic
+        play.finished = was_finished(event)
+        play.like = event.like
+        play.dislike = event.dislike
+        half_lives[row] = (now - event.time) / TREND_HALF_LIFE
 
 
-@compiled
-def _tally(plays: Array, lately: Array, starts: Array, seen: Array, sums: Array) -> None:
-    """Add up one fold's plays by track. A listener's n-th play of a track counts 1/n, so none dominates."""
-    heard, picked = seen[0], seen[1]
+@inlined(reorder_sums=True)
+def _habits(plays: Array) -> tuple[float, float]:
+    """Return the shares of their recommended plays, and of their own picks, that a listener finishes."""
+    picks = picked_finished = served_finished = 0
+    for play in plays:
+        picks += play.organic
+        picked_finished += play.finished & play.organic
+        served_finished += play.finished & ~play.organic
+    served_habit = (served_finished + PRIOR_FINISHED) / (len(plays) - picks + PRIOR_PLAYS)
+    picked_habit = (picked_finished + PRIOR_FINISHED) / (picks + PRIOR_PLAYS)
+    return served_habit, picked_habit
+
+
+@entry(reorder_sums=True)
+def _tally(plays: Array, recency: Array, starts: Array, heard: Array, picked: Array, sums: Array) -> None:
+    """Add up one fold's plays by track. A listener's n-th play of a track counts 1/n, so none dominates.
+
+    `heard` and `picked` [tracks] count one listener's plays. They start and end as zeros.
+    """
     for listener in range(len(starts) - 1):
-        first, own = starts[listener], plays[starts[listener] : starts[listener + 1]]
-        picks = picked_well = served_well = 0
-        for play in own:
-            picks += play.organic
-            picked_well += play.good & play.organic
-            served_well += play.good & ~play.organic
-        habits = (served_well + 2) / (len(own) - picks + 3), (picked_well + 2) / (picks + 3)
+        first = starts[listener]
+        own = plays[first : starts[listener + 1]]
+        served_habit, picked_habit = _habits(own)
         for at, play in enumerate(own):
-            heard[play.track] += 1
-            picked[play.track] += play.organic
-            weight, into = 1 / heard[play.track], sums[play.track]
-            into[PLAYS] += weight
-            into[TRENDING] += weight * play.good * lately[first + at]
-            into[SURPRISE] += weight * (play.good - (habits[1] if play.organic else habits[0]))
-            into[LIKES] += play.like
-            into[DISLIKES] += play.dislike
-            into[ORGANIC] += play.organic / max(picked[play.track], 1)
-            into[FINDERS] += play.organic & (heard[play.track] == 1)
-            into[RETURNS] += weight * (play.organic & (heard[play.track] > 1))
+            track = play.track
+            heard[track] += 1
+            picked[track] += play.organic
+            weight = 1 / heard[track]
+            habit = picked_habit if play.organic else served_habit
+            total = sums[track]
+            total[PLAYS] += weight
+            total[TRENDING] += weight * play.finished * recency[first + at]
+            total[SURPRISE] += weight * (play.finished - habit)
+            total[LIKES] += play.like
+            total[DISLIKES] += play.dislike
+            total[ORGANIC] += play.organic / max(picked[track], 1)
+            total[FINDERS] += play.organic & (heard[track] == 1)
+            total[RETURNS] += weight * (play.organic & (heard[track] > 1))
         for play in own:
             heard[play.track] = picked[play.track] = 0
 
 
 def add_up(timelines: Timelines, now: float, sums: Array) -> None:
-    """Fill `sums` [FOLDS, tracks, SUMS]."""
-    order, listeners = timelines.order, len(timelines.starts) // FOLDS
-    plays, ages = np.empty(len(order), PLAY), np.empty(len(order), np.float32)
-    _shorten(timelines.events, now, plays, ages)
-    plays, lately, sums[:] = plays.take(order), np.exp2(-ages).take(order), 0
-    seen = np.zeros((2, sums.shape[1]), np.int32)
+    """Fill `sums` [FOLDS, tracks, SUMS] from a job's events."""
+    order = timelines.order
+    plays = np.empty(len(order), PLAY)
+    half_lives = np.empty(len(order), np.float32)
+    _shorten(timelines.events, now, plays, half_lives)
+    plays = plays.take(order)
+    recency = np.exp2(-half_lives).take(order)
+
+    sums[:] = 0
+    heard, picked = np.zeros((2, sums.shape[1]), np.int32)
     for fold in range(FOLDS):
-        _tally(plays, lately, timelines.starts[fold * listeners :][: listeners + 1], seen, sums[fold])
+        _tally(plays, recency, timelines.starts_of_fold(fold), heard, picked, sums[fold])
 
 
-@inlined
+@inlined(reorder_sums=True)
 def _log_count(count: float) -> float:
     return math.log1p(count) / 3 if count else 0.0
 
 
-@inlined
-def _reception(sums: Array, out: Array) -> None:
-    plays = sums[PLAYS] + 10
-    out[0], out[1] = _log_count(sums[ORGANIC]), _log_count(sums[FINDERS])
-    out[2], out[3] = 10 * sums[SURPRISE] / plays, 10 * (sums[LIKES] - sums[DISLIKES]) / plays
-    out[4] = 3 * sums[RETURNS] / plays
+@inlined(reorder_sums=True)
+def _describe_reception(sums: Array, reception: Record) -> None:
+    plays = sums[PLAYS] + 10  # shrinks the rates of a track that few have played
+    reception.picks = _log_count(sums[ORGANIC])
+    reception.finders = _log_count(sums[FINDERS])
+    reception.surprise = 10 * sums[SURPRISE] / plays
+    reception.net_likes = 10 * (sums[LIKES] - sums[DISLIKES]) / plays
+    reception.returns = 3 * sums[RETURNS] / plays
 
 
-@compiled
-def _counters(sums: Array, heard: Array, artist: Array, youth: Array, by_artist: Array, out: Array) -> None:
-    """Each track's reception, its artist's, its plays and its youth. `by_artist` and `out` start as zeros."""
+@entry(reorder_sums=True)
+def _describe_heard(heard: Array, sums: Array, artist: Array, artist_sums: Array, counters: Array) -> None:
+    """Fill the tracks' own `counters` from `sums` [len(heard), SUMS], and add those to `artist_sums`."""
     for row, track in enumerate(heard):
         own = sums[row]
-        _reception(own, out[track])
-        out[track, 10], out[track, 11] = _log_count(own[PLAYS]), _log_count(own[TRENDING])
-        for counter in range(SUMS):
-            by_artist[0, artist[track], counter] += own[counter]
-    for maker in range(by_artist.shape[1]):
-        _reception(by_artist[0, maker], by_artist[1, maker])
+        _describe_reception(own, counters[track].track)
+        counters[track].plays = _log_count(own[PLAYS])
+        counters[track].trending = _log_count(own[TRENDING])
+        for column in range(SUMS):
+            artist_sums[artist[track], column] += own[column]
+
+
+@entry(reorder_sums=True)
+def _describe_artists(
+    artist: Array, artist_sums: Array, receptions: Array, newness: Array, counters: Array
+) -> None:
+    """Fill the rest of each track's `counters`. `receptions` [artists] is scratch space."""
+    for maker in range(len(artist_sums)):
+        _describe_reception(artist_sums[maker], receptions[maker])
     for track, maker in enumerate(artist):
-        for place in range(5):
-            out[track, 5 + place] = by_artist[1, maker, place]
-        out[track, 12], out[track, 13] = youth[0, track], youth[1, track]
+        counters[track].artist = receptions[maker]
+        counters[track].days_new = newness[0, track]
+        counters[track].weeks_new = newness[1, track]
 
 
 class Counts:
     """What follows from `sums` at one time. Each part waits until it is needed, since most jobs need few."""
 
     def __init__(self, sums: Array, catalogue: Catalogue, now: float) -> None:
-        self.sums, self.catalogue, self.now = sums, catalogue, now
-        self.totals = sums[:, : len(catalogue)].sum(0)
+        self.sums = sums
+        self.catalogue = catalogue
+        self.now = now
+        self.totals = sums[:, : len(catalogue)].sum(0)  # [tracks, SUMS]
 
     def counters(self, fold: int) -> Array:
-        """[tracks + 1, COUNTERS] without the listeners of `fold`, or with every listener if that is FOLDS."""
-        artist, heard = self.catalogue.artist, np.flatnonzero(self.totals[:, PLAYS])
-        totals, out = self.totals[heard], np.zeros((len(artist) + 1, COUNTERS), np.float32)
+        """Return [tracks + 1, columns] without the listeners of `fold`, or with all if that is FOLDS."""
+        heard = np.flatnonzero(self.totals[:, PLAYS])
+        totals = self.totals[heard]
+        # The sums of all listeners are scaled to the size that training sees, with one fold left out.
         sums = totals - self.sums[fold, heard] if fold < FOLDS else totals * ((FOLDS - 1) / FOLDS)
-        _counters(sums, heard, artist, self._youth, np.zeros((2, artist.max() + 1, SUMS), np.float32), out)
-        return out
+
+        artist = self.catalogue.artist
+        artists = artist.max() + 1
+        counters = np.zeros(len(artist) + 1, COUNTERS)
+        artist_sums = np.zeros((artists, SUMS), np.float32)
+        _describe_heard(heard, sums, artist, artist_sums, counters)
+        _describe_artists(artist, artist_sums, np.zeros(artists, RECEPTION), self._newness, counters)
+        return as_floats(counters)
 
     @cached_property
     def hottest(self) -> Array:
+        """All tracks, from the most finished in the last days to the least."""
         return np.argsort(-self.totals[:, TRENDING], kind="stable")
 
     @cached_property
-    def chances(self) -> tuple[Array, Array]:
-        """Of each track being drawn, half by popularity and half uniform; then their running total."""
+    def negative_chances(self) -> Array:
+        """Each track's chance of being drawn as a negative: half by popularity, and half uniform."""
         plays = self.totals[:, PLAYS].astype(float) + 1e-9
-        chance = 0.5 * plays / plays.sum() + 0.5 / len(plays)
-        return chance, chance.cumsum()
+        return 0.5 * plays / plays.sum() + 0.5 / len(plays)
+
+    def draw_negatives(self, rng: np.random.Generator, count: int) -> Array:
+        """Draw `count` tracks by `negative_chances`, with replacement."""
+        cumulative = self._cumulative_chances
+        return cumulative.searchsorted(rng.random(count) * cumulative[-1])
 
     @cached_property
-    def _youth(self) -> Array:
-        age = (self.now - self.catalogue.released).clip(0) / DAY
-        return np.exp2(age.astype(np.float32) / np.array([[-3], [-20]], np.float32))
+    def _cumulative_chances(self) -> Array:
+        return self.negative_chances.cumsum()
+
+    @cached_property
+    def _newness(self) -> Array:
+        days = (self.now - self.catalogue.released).clip(0) / DAY
+        return np.exp2(days.astype(np.float32) / -NEWNESS_HALF_LIVES[:, None])

@@ -1,223 +1,250 @@
-"""The base of the neural agents, and the one loop that trains every model."""
+"""The base of every neural agent, shipped or a user's."""
 
-import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, ClassVar, Literal
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from enum import IntEnum
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch
-from pydantic import Field, model_validator
 from torch import Tensor, nn
 
-from simrec import Agent, AgentError, Array, Count, Requests, Settings, Setup, Training
+from simrec import Agent, AgentError, Array, Requests, Setup, Training
 
-from .budget import Budget
+from .config import NeuralConfig, Schedule
 from .layers import TrackEmbedding
+from .parts import Batch, Part
 from .tracks import Tracks
+from .trainer import ModelTrainer, seeded_torch
 from .windows import Timelines, Windows
 
 SERVING_BATCH = 64  # requests at a time, which keeps the work within the processor's cache
-RAMP_STEPS = 20
 CURVE_PARTS = 20
 
-
-class Schedule(Settings):
-    """How much one model trains. An example is one predicted event."""
-
-    warm_start: Count = Field(600_000, ge=0)
-    """Examples before the agent first serves."""
-    per_day: Count = Field(30_000, ge=0)
-    """Examples per simulated day, whatever the cadence."""
-    batch: Count = Field(512, ge=1, le=1_000_000)
-    """Examples in a step."""
-    learning_rate: float = Field(0.005, gt=0, le=1)
-    """AdamW's peak rate in the warm start."""
-    online_rate: float = Field(0.15, gt=0, le=1)
-    """Share of that rate to which the warm start decays, and at which training goes on."""
-    table_boost: float = Field(0.3, gt=0)
-    """Multiplies the rate for embedding tables, which learn the log by heart if it is high."""
-    weight_decay: float = Field(0.05, ge=0)
-    """AdamW's weight decay."""
+P = TypeVar("P", bound=Part)
 
 
-class NeuralConfig(Settings):
-    PRESETS: ClassVar[dict[str, dict[str, Any]]] = {}
+class Occasion(IntEnum):
+    """What torch's generator is being seeded for."""
 
-    size: Literal["laptop", "workstation", "paper"] = "laptop"
-    """A preset of widths, depths and budgets. Settings given beside it win."""
-    feature_history: Count = Field(2048, ge=1, le=16_384)
-    """A listener's last events from which features are counted."""
-    counters: bool = True
-    """Whether models see how each track and artist has been received by other listeners."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _fill_in(cls, given: Any) -> Any:
-        """A group of settings given in part keeps this agent's values for the rest."""
-        if not isinstance(given, dict):
-            return given
-        groups = {name: field.default for name, field in cls.model_fields.items()}
-        defaults = {name: group.model_dump() for name, group in groups.items() if isinstance(group, Settings)}
-        return _merged(_merged(defaults, cls.PRESETS.get(str(given.get("size")), {})), given)
+    LEARNING = 1
+    REFRESHING = 2
+    SERVING = 3
 
 
-def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    nested = (key for key in over if isinstance(over[key], dict) and isinstance(base.get(key), dict))
-    return base | over | {key: _merged(base[key], over[key]) for key in nested}
+class NeuralAgent(Agent):
+    """An agent that is a PyTorch module and a loss.
 
-
-class Learner:
-    """Trains one model within its budget, on windows of `queries` examples each."""
-
-    kept = ("model", "optimiser", "budget", "trained_until")
-
-    def __init__(self, model: nn.Module, schedule: Schedule, agent: "Neural", queries: int) -> None:
-        self.model, self.schedule, self.agent, self.queries = model, schedule, agent, queries
-        self.rows = max(schedule.batch // queries, 1)
-        self.budget = Budget(agent.setup, schedule.warm_start, schedule.per_day)
-        self.trained_until = -math.inf
-        tables = {id(layer.weight) for layer in model.modules() if isinstance(layer, nn.Embedding)}
-        groups = [
-            {"params": [p for p in model.parameters() if (id(p) in tables) == is_table], "boost": boost}
-            for is_table, boost in ((False, 1.0), (True, schedule.table_boost))
-        ]
-        self.optimiser = torch.optim.AdamW(
-            groups, betas=(0.9, 0.99), weight_decay=schedule.weight_decay, fused=True
-        )
-
-    def train(self, training: Training, timelines: Timelines, loss: Callable[[Windows], Tensor]) -> None:
-        """Spend what has been saved up. The first spending is the warm start, even if events come late."""
-        steps, warm = self.budget.spend(self.rows * self.queries), self.trained_until == -math.inf
-        if not steps:
-            return
-        new = np.zeros(0, int) if warm else timelines.since(self.trained_until)
-        losses = []
-        for step in range(steps):
-            rate = self.schedule.online_rate
-            if warm:
-                rate = min((step + 1) / RAMP_STEPS, rate + (1 - rate) * min(1.5 * (1 - step / steps), 1))
-            for group in self.optimiser.param_groups:
-                group["lr"] = self.schedule.learning_rate * group["boost"] * rate
-            value = loss(timelines.sample(self.agent.rng, self.rows, self.agent.history, self.queries, new))
-            self._clear_gradients()
-            value.backward()
-            self.optimiser.step()
-            losses.append(value.detach())
-        if not value.isfinite():
-            raise AgentError(f"its loss became {value.item()}. Try a lower learning_rate")
-        if self is self.agent.learners[-1]:
-            curve = torch.stack(losses).cpu().numpy()
-            if warm:
-                self.agent.learning_curve = [
-                    float(it.mean()) for it in np.array_split(curve, min(steps, CURVE_PARTS))
-                ]
-            else:
-                self.agent.note("training_loss", curve)
-        self.trained_until = training.time
-
-    def _clear_gradients(self) -> None:
-        """Each look-up adds its few rows to a table's one gradient, and need not make a whole new one."""
-        others, tables = (group["params"] for group in self.optimiser.param_groups)
-        for weight in others:
-            weight.grad = None
-        for weight in tables:
-            weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad.zero_()
-
-
-class Neural(Agent):
-    """Subclasses build their models under `seeded`, add `learners`, and define `fit`, `rank` and `scores`.
-
-    The last learner's model is the main one.
+    A subclass defines `build`, `loss`, and one of `catalogue_scores` and `candidate_scores`. The base draws
+    the batches, keeps to the budget, seeds torch, switches between train and eval modes, moves the model to
+    the device and checkpoints it.
     """
 
-    KEPT = ("rng", "tracks", "learners", "learning_curve", "_notes")
+    Config = NeuralConfig
+    kept: ClassVar[tuple[str, ...] | None] = (
+        "rng",
+        "tracks",
+        "trainers",
+        "stateful_parts",
+        "learning_curve",
+        "_notes",
+        "_job_begun",
+    )
+    transient: ClassVar[tuple[str, ...]] = ("_stages", "_indexed", "_timelines")
+    cost = 30
+    queries: int = 64
+    """How many events of each training window are predicted."""
 
-    def __init__(self, config: NeuralConfig, setup: Setup) -> None:
+    def __init__(self, config: Any, setup: Setup) -> None:
+        if not isinstance(config, NeuralConfig):
+            raise AgentError("its `Config` should be a subclass of simrec_agents.NeuralConfig")
         super().__init__(config, setup)
         torch.set_num_threads(setup.threads)
-        self.history = config.feature_history
-        self.tracks = Tracks(setup, config.counters)
-        self.learners: list[Learner] = []
+        self.tracks = Tracks(setup, counters=config.counters, style_width=config.style_width)
+        self.trainers: list[ModelTrainer] = []
+        self.parts: list[Part] = []
+        self.stateful_parts: list[Part] = []
+        self._loss_weights: list[float] = []
         self._notes: dict[str, list[float]] = {}
         self._stages: dict[str, Array] = {}
         self._indexed = False
+        self._job_begun = False  # whether `refresh` has taken in the job that `learn` is about to get
+        self._timelines: Timelines | None = None
 
-    def fit(self, training: Training, timelines: Timelines) -> None:
-        """Train the models."""
-        raise NotImplementedError
+        with seeded_torch(setup.seed, setup.device):
+            self.model: Any = self.build()
+        if not isinstance(self.model, nn.Module):
+            raise AgentError("its `build` should return a torch.nn.Module")
+        trained = nn.ModuleList([self.model, *self.parts])
+        self.trainer = self.add_trainer(trained, config.training, self.queries)
 
-    def index(self) -> None:
-        """Prepare whatever serving needs of all tracks. Called after training and after new releases."""
+    # What a subclass defines
+
+    def build(self) -> nn.Module:
+        """Return the model, which becomes `self.model`. Its initial weights come from the agent's seed."""
+        raise AgentError("it has no `build` method")
+
+    def loss(self, windows: Windows) -> Tensor:
+        """Return the loss of one training batch, as one number."""
+        raise AgentError("it has no `loss` method")
+
+    def catalogue_scores(self, windows: Windows) -> Tensor:
+        """Return every track's score [batch, tracks]. Columns past the released tracks are ignored."""
+        if type(self).candidate_scores is NeuralAgent.candidate_scores:
+            raise AgentError("it needs a `catalogue_scores` or a `candidate_scores` method")
+        everything = np.tile(np.arange(len(self.tracks)), (len(windows.events), 1))
+        return self.candidate_scores(windows, everything)
+
+    def candidate_scores(self, windows: Windows, candidates: Array) -> Tensor:
+        """Return the scores [batch, n] of track ids [batch, n]."""
+        columns = self.tracks.tensor(candidates.astype(np.int64))
+        return self.catalogue_scores(windows).gather(1, columns)
+
+    # What a subclass with several stages or several models may override
 
     def rank(self, requests: Requests, windows: Windows) -> dict[str, Array]:
-        """The tracks that each stage keeps. The last stage's are the queues."""
-        raise NotImplementedError
+        """Return the tracks [batch, n] that each stage keeps, by name. The last stage's are the queues."""
+        scores = self.catalogue_scores(windows)[..., : len(requests.catalogue)]
+        return {"ranker": requests.best(scores.cpu().numpy())}
 
-    def scores(self, windows: Windows, candidates: Array) -> Tensor | None:
-        """The final stage's scores [batch, n]."""
-        raise NotImplementedError
+    def index(self) -> None:
+        """Prepare whatever serving needs of all tracks. This is called after training and after releases."""
+        for part in self.parts:
+            part.index()
 
-    @contextmanager
-    def seeded(self) -> Iterator[None]:
-        """Draw initial weights from the agent's seed, and leave torch's global generator as it was."""
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(self.setup.seed)
-            yield
+    def fit(self, training: Training, timelines: Timelines) -> None:
+        """Train `model` and the parts on one job, and record the loss."""
+        is_warm_start = not self.trainer.has_trained
+        losses = self.trainer.train(training, timelines, self.loss)
+        if losses is None:
+            return
+        if is_warm_start:
+            stretches = np.array_split(losses, min(len(losses), CURVE_PARTS))
+            self.learning_curve = [float(stretch.mean()) for stretch in stretches]
+        else:
+            self.note("training_loss", losses)
 
-    def learner(self, model: nn.Module, schedule: Schedule, queries: int) -> Learner:
-        self.learners.append(Learner(model.to(self.setup.device), schedule, self, queries))
-        return self.learners[-1]
+    def fit_second_model(self, training: Training, timelines: Timelines, feed: Training) -> None:
+        """Train the model that `second_model` declares, on `feed`. `timelines` are those of `training`."""
 
-    def learn(self, training: Training) -> None:
-        for learner in self.learners:
-            learner.budget.earn(training)
-        if len(training.events):
-            timelines = Timelines(training, self.setup.capacity.listeners)
-            self.tracks.admit(training.catalogue)
-            self.tracks.learn(training, timelines)
-            self._freeze(False)
-            self.fit(training, timelines)
-            self._indexed = False
+    # What a subclass may call
 
-    def serve(self, requests: Requests) -> Array:
-        with self._serving(requests):
-            parts = [self.rank(part, Windows.of(part)) for _, part in requests.batches(SERVING_BATCH)]
-        *earlier, last = parts[0]
-        self._stages = {name: np.concatenate([part[name] for part in parts]) for name in earlier}
-        return np.concatenate([part[last] for part in parts])
+    def add_trainer(self, model: nn.Module, schedule: Schedule, queries: int) -> ModelTrainer:
+        """Give another model a budget and an optimiser, move it to the device and checkpoint it."""
+        trainer = ModelTrainer(model, schedule, agent=self, queries=queries)
+        self.trainers.append(trainer)
+        return trainer
 
-    def score(self, requests: Requests, candidates: Array) -> Array | None:
-        with self._serving(requests):
-            parts = [
-                self.scores(Windows.of(part), candidates[rows])
-                for rows, part in requests.batches(SERVING_BATCH)
-            ]
-        found = [part for part in parts if part is not None]
-        return torch.cat(found).cpu().numpy() if found else None
+    def add_part(self, part: P, loss_weight: float = 1.0) -> P:
+        """In `build`, have a part trained and checkpointed with the model. Return the part."""
+        self.parts.append(part)
+        self._loss_weights.append(loss_weight)
+        if part.kept:
+            self.stateful_parts.append(part)
+        return part
 
-    def stages(self) -> dict[str, Array]:
-        return self._stages
+    def with_parts_losses(self, loss: Tensor, batch: Batch) -> Tensor:
+        """Return `loss` plus the weighted loss of each part that has one."""
+        for part, weight in zip(self.parts, self._loss_weights, strict=True):
+            term = part.loss(batch)
+            if term is None:
+                continue
+            if not isinstance(term, Tensor) or term.ndim:
+                raise AgentError(f"the loss of {part.label} should be a tensor of one number")
+            if part.kind == "loss" and not term.requires_grad:
+                raise AgentError(f"{part.label} depends on no weight, so it would change nothing")
+            loss = loss + weight * term
+        return loss
 
     def note(self, name: str, values: Array | float) -> None:
         """Add to a diagnostic, which is reported as the day's mean."""
         self._notes.setdefault(name, []).extend(np.ravel(values).tolist())
 
+    # What the service calls
+
+    def refresh(self, training: Training, feed: Training) -> None:
+        with self._seeded(Occasion.REFRESHING, training.time):
+            timelines = self._begin_job(training)
+            if timelines is not None:
+                self.fit_second_model(training, timelines, feed)
+
+    def learn(self, training: Training) -> None:
+        if training.refresh_teacher:
+            self.refresh(training, training.teacher or training)
+        if training.teacher_only:
+            return
+        with self._seeded(Occasion.LEARNING, training.time):
+            timelines = self._begin_job(training)
+            if timelines is not None:
+                self.fit(training, timelines)
+        self._job_begun = False
+        self._timelines = None
+
+    def serve(self, requests: Requests) -> Array:
+        batches = []
+        with self._serving(requests):
+            for _, some in requests.batches(SERVING_BATCH):
+                batches.append(self.rank(some, Windows.of(some)))
+        stages = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+        _, queues = stages.popitem()
+        self._stages = stages
+        return queues
+
+    def score(self, requests: Requests, candidates: Array) -> Array | None:
+        scores = []
+        with self._serving(requests):
+            for rows, some in requests.batches(SERVING_BATCH):
+                scores.append(self.candidate_scores(Windows.of(some), candidates[rows]))
+        return torch.cat(scores).cpu().numpy() if scores else None
+
+    def stages(self) -> dict[str, Array]:
+        return self._stages
+
     def diagnostics(self) -> dict[str, float]:
-        notes, self._notes = self._notes, {}
+        notes = self._notes
+        self._notes = {}
         return {name: float(np.mean(values)) for name, values in notes.items() if values}
 
-    def _freeze(self, frozen: bool) -> None:
-        for module in nn.ModuleList(learner.model for learner in self.learners).modules():
-            if isinstance(module, TrackEmbedding):
-                module.freeze(frozen)
+    def _begin_job(self, training: Training) -> Timelines | None:
+        """Take a job in once, whether `refresh` or `learn` gets it first. Return None if it is empty."""
+        is_new = not self._job_begun
+        self._job_begun = True
+        if is_new:
+            for trainer in self.trainers:
+                trainer.budget.earn(training)
+        if not len(training.events):
+            return None
+
+        if self._timelines is None:
+            self._timelines = Timelines(training, self.setup.capacity.listeners)
+        for embedding in self._track_embeddings():
+            embedding.thaw()
+        self._indexed = False
+        if is_new:
+            self.tracks.admit(training.catalogue)
+            self.tracks.learn(training, self._timelines)
+            for part in self.parts:
+                part.learn(training)
+        return self._timelines
 
     @contextmanager
     def _serving(self, requests: Requests) -> Iterator[None]:
         released = self.tracks.admit(requests.catalogue)
-        with torch.no_grad():
+        moment = requests.time.sum() + requests.listener.sum()
+        with torch.no_grad(), self._seeded(Occasion.SERVING, moment):
             if released or not self._indexed:
-                self._freeze(True)
+                for embedding in self._track_embeddings():
+                    embedding.freeze()
                 self.index()
                 self._indexed = True
             yield
+
+    def _seeded(self, occasion: Occasion, moment: float) -> AbstractContextManager[None]:
+        """Seed torch from the call's own arguments, so that a checkpoint needs no generator's state."""
+        entropy = [self.setup.seed, occasion, int(moment) % 2**64]
+        seed = np.random.SeedSequence(entropy).generate_state(1)[0]
+        return seeded_torch(int(seed), self.setup.device)
+
+    def _track_embeddings(self) -> list[TrackEmbedding]:
+        models = nn.ModuleList(trainer.model for trainer in self.trainers)
+        return [module for module in models.modules() if isinstance(module, TrackEmbedding)]

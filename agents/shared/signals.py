@@ -11,13 +11,17 @@ class Popularity:
     kept = ("counts", "time")
 
     def __init__(self, tracks: int, half_life: float) -> None:
-        self.counts, self.half_life, self.time = np.zeros(tracks), half_life, -np.inf
+        self.half_life = half_life
+        self.counts = np.zeros(tracks)
+        self.time = -np.inf
 
     def update(self, training: Training) -> Array:
         """Count the new events in, and return the counts of the released tracks."""
         events = training.new_events
-        weight = enjoyed(events) * np.exp2((events["time"] - training.time) / self.half_life)
-        self.counts *= np.exp2((self.time - training.time) / self.half_life)
-        self.counts += np.bincount(events["track"], weight, len(self.counts))
+        ages = training.time - events["time"]
+        weights = enjoyed(events) * np.exp2(-ages / self.half_life)
+        elapsed = training.time - self.time
+        self.counts *= np.exp2(-elapsed / self.half_life)
+        self.counts += np.bincount(events["track"], weights, minlength=len(self.counts))
         self.time = training.time
         return self.counts[: len(training.catalogue)]

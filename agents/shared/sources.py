@@ -1,59 +1,95 @@
-"""Candidate sources that need no model of their own. Each gives ids [batch, count], padded with -1."""
+"""Candidate sources that need no model, and so serve both the cascade and Sona."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
-from simrec import Array, Events, Requests
+from simrec import FRESH_AGE, Array, Duration, Events, Requests, Settings
+from simrec.kernels.compiled import entry
 
-from .compiled import compiled, was_enjoyed
-from .tracks import Tracks
+from .context import was_enjoyed
+from .parts import Batch, Source
 
 SEEDS = 12  # enjoyed plays that stand for what a listener is into now
 
 
-@compiled
-def _enjoyed_first(history: Events, kinds: int, out: Array) -> int:
-    """Newest first within a kind; 4 are liked picks, likes, picks and the rest. Returns the most found."""
+@entry(reorder_sums=True)
+def _list_enjoyed(history: Events, by_grade: bool, tracks: Array) -> int:
+    """Fill each row of `tracks` with enjoyed plays, newest first, and return the most that any row got.
+
+    With `by_grade`, liked picks come first, then likes, then picks and then the rest.
+    """
+    best_grade = 3 if by_grade else 0
     most = 0
     for row in range(len(history)):
         found = 0
-        for kind in range(kinds - 1, -1, -1):
+        for wanted in range(best_grade, -1, -1):
             for at in range(history.shape[1] - 1, -1, -1):
                 event = history[row, at]
-                if event.track < 0 or found == out.shape[1]:
+                if event.track < 0 or found == tracks.shape[1]:
                     break
-                out[row, found] = event.track
-                found += was_enjoyed(event) & ((2 * event.like + event.organic) & (kinds - 1) == kind)
-        out[row, found:], most = -1, max(most, found)
+                grade = (2 * event.like + event.organic) & best_grade
+                # Writing every track, and moving on only past a wanted one, is quicker than branching.
+                tracks[row, found] = event.track
+                found += was_enjoyed(event) & (grade == wanted)
+        tracks[row, found:] = -1
+        most = max(most, found)
     return most
 
 
 def last_enjoyed(requests: Requests, count: int) -> Array:
-    """The listener's latest enjoyed tracks, newest first, whether or not they may be served again."""
+    """Return the latest enjoyed tracks [batch, count], newest first, even if they may not be served again."""
     tracks = np.empty((len(requests), count), np.int64)
-    _enjoyed_first(requests.history, 1, tracks)
+    _list_enjoyed(requests.history, by_grade=False, tracks=tracks)
     return tracks
 
 
-def nearness(requests: Requests, vectors: Array, candidates: Array) -> Array:
-    """Highest inner product [batch, n] of each candidate's vector with one of the last enjoyed plays'."""
-    return (vectors[last_enjoyed(requests, SEEDS)] @ vectors[candidates].swapaxes(-1, -2)).max(1)
-
-
 def favourites(requests: Requests, count: int) -> Array:
-    """Tracks that the listener has enjoyed: liked ones, then their own picks, then the rest, newest first."""
+    """Return allowed tracks [batch, count] that the listener enjoyed: likes, then picks, then the rest."""
     tracks = np.empty(requests.history.shape, np.int64)
-    return requests.first(tracks[:, : _enjoyed_first(requests.history, 4, tracks)], count)
+    most = _list_enjoyed(requests.history, by_grade=True, tracks=tracks)
+    return requests.first(tracks[:, :most], count)
 
 
-def trending(requests: Requests, tracks: Tracks, count: int) -> Array:
-    top = tracks.counts.hottest[: count + requests.recent.shape[1]]
-    return requests.first(np.tile(top, (len(requests), 1)), count)
+class Favourites(Source):
+    """Tracks from the listener's own history."""
+
+    def propose(self, batch: Batch, count: int) -> Array:
+        return favourites(batch.requests, count)
 
 
-def fresh_tracks(requests: Requests, tracks: Tracks, age: float, count: int) -> Array:
-    """Tracks younger than `age` whose content is nearest to the listener's last enjoyed plays."""
-    released = requests.catalogue.released
-    fresh = np.flatnonzero((released > requests.time.min() - age) & (released <= requests.time.max()))
-    days_old = requests.time[:, None] - released[fresh]
-    scores = np.where((days_old >= 0) & (days_old < age), nearness(requests, tracks.style, fresh), -np.inf)
-    return requests.best(scores, fresh, count)
+class Trending(Source):
+    """The tracks that everyone has enjoyed most in the last days."""
+
+    def propose(self, batch: Batch, count: int) -> Array:
+        requests = batch.requests
+        # Enough are taken that `count` are left after the repeat filter.
+        hottest = self.tracks.counts.hottest[: count + requests.recent.shape[1]]
+        return requests.first(np.tile(hottest, (len(requests), 1)), count)
+
+
+class FreshConfig(Settings):
+    age: Duration = FRESH_AGE
+    """Age up to which a track counts as fresh."""
+
+
+class Fresh(Source):
+    """The young tracks whose style is nearest to any of the listener's last enjoyed plays."""
+
+    Config = FreshConfig
+
+    def propose(self, batch: Batch, count: int) -> Array:
+        requests = batch.requests
+        released = requests.catalogue.released
+        oldest = requests.time.min() - self.config.age
+        fresh = np.flatnonzero((released > oldest) & (released <= requests.time.max()))
+
+        style = self.tracks.style
+        seeds = style[last_enjoyed(requests, SEEDS)]  # [batch, SEEDS, width]
+        nearness = (seeds @ style[fresh].T).max(1)
+        ages = requests.time[:, None] - released[fresh]
+        is_fresh = (ages >= 0) & (ages < self.config.age)
+        return requests.best(np.where(is_fresh, nearness, -np.inf), fresh, count)
+
+
+SOURCES: Mapping[str, type[Source]] = {"favourites": Favourites, "trending": Trending, "fresh": Fresh}

@@ -2,37 +2,61 @@
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn.functional import embedding
 
 from simrec import Array, Catalogue, Setup, Training
 
-from .counters import COUNTERS, ORGANIC, SUMS, Counts, add_up
+from .counters import COUNTER_NAMES, ORGANIC, SUMS, Counts, add_up
+from .vectors import unit
 from .windows import FOLDS, Timelines
 
-STYLE = 16  # dimensions to which content is reduced
+USUAL_DURATION = 200  # seconds
 
 
-def unit(vectors: Array) -> Array:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)
+def _padded(rows: Array) -> Array:
+    """Return `rows` as float32, with a row of zeros after them."""
+    padding = np.zeros_like(rows[:1])
+    return np.concatenate([rows, padding]).astype(np.float32, copy=False)
+
+
+def _principal_directions(content: Array, count: int) -> Array:
+    """Return a map [dimensions, count] onto the main directions of `content`, and zeros if it has fewer."""
+    _, weakest_first = np.linalg.eigh(content.T @ content)
+    directions = weakest_first[:, ::-1][:, :count]
+    basis = np.zeros((content.shape[1], count), np.float32)
+    basis[:, : directions.shape[1]] = directions
+    return basis
 
 
 class Tracks:
-    """Tables with a row for each released track, then one of zeros that the padding id -1 lands on."""
+    """Tables with a row for each released track, then one of zeros that the padding id -1 lands on.
+
+    `style` [tracks + 1, style_width] is the content, reduced to that width and averaged with the artist's.
+    `facts` is a tensor of the style, the reduced content and, last, the log of the track's length.
+    `rarity` falls from 1 the more often listeners pick the track.
+    `profiles` holds what compiled code needs of each track, side by side in one record.
+    """
 
     kept = ("sums", "time", "columns")
+    transient = ("_counters",)
 
-    def __init__(self, setup: Setup, counters: bool) -> None:
-        self.setup, self.use_counters = setup, counters
+    def __init__(self, setup: Setup, counters: bool, style_width: int) -> None:
+        self.setup = setup
+        self.use_counters = counters
+        self.style_width = style_width
+        self.basis = _principal_directions(setup.catalogue.content, style_width)
+        self.catalogue = setup.catalogue
         self.sums = np.zeros((FOLDS, setup.capacity.tracks, SUMS), np.float32)
-        content = setup.catalogue.content
-        self.basis = np.zeros((content.shape[1], STYLE), np.float32)
-        directions = np.linalg.eigh(content.T @ content)[1][:, ::-1][:, :STYLE]
-        self.basis[:, : directions.shape[1]] = directions
-        self.catalogue, self.time = setup.catalogue, float(setup.catalogue.released.max())
+        self.time = float(setup.catalogue.released.max())  # up to which the sums have counted
         self.restored()
+
+    def __len__(self) -> int:
+        return len(self.catalogue)
 
     @property
     def columns(self) -> dict[str, Array]:
+        """The catalogue in a form that a checkpoint can hold."""
         return vars(self.catalogue)
 
     @columns.setter
@@ -40,11 +64,9 @@ class Tracks:
         self.catalogue = Catalogue(**columns)
 
     def restored(self) -> None:
+        """Rebuild the tables from the catalogue and the sums."""
         self._describe()
         self._count()
-
-    def __len__(self) -> int:
-        return len(self.catalogue)
 
     def admit(self, catalogue: Catalogue) -> bool:
         """Take in new releases, and say whether there were any."""
@@ -55,52 +77,69 @@ class Tracks:
         return True
 
     def learn(self, training: Training, timelines: Timelines) -> None:
+        """Count a job's events, in place of those counted before."""
         self.time = float(training.time)
         add_up(timelines, self.time, self.sums)
         self._count()
 
-    def counters(self, fold: int) -> torch.Tensor:
+    def counters(self, fold: int) -> Tensor:
+        """Return how each track was received [tracks + 1, columns] by the listeners outside `fold`."""
         if fold not in self._counters:
-            used, shape = self.use_counters, (len(self) + 1, COUNTERS)
-            self._counters[fold] = self.tensor(self.counts.counters(fold) if used else np.zeros(shape, "f4"))
+            if self.use_counters:
+                values = self.counts.counters(fold)
+            else:
+                values = np.zeros((len(self) + 1, len(COUNTER_NAMES)), np.float32)
+            self._counters[fold] = self.tensor(values)
         return self._counters[fold]
 
-    def tensor(self, values: Array) -> torch.Tensor:
-        return torch.from_numpy(np.ascontiguousarray(values)).to(self.setup.device, non_blocking=True)
+    def tensor(self, values: Array) -> Tensor:
+        """Return an array as a tensor on the agent's device. On the CPU the two may share memory."""
+        contiguous = np.ascontiguousarray(values)
+        return torch.from_numpy(contiguous).to(self.setup.device, non_blocking=True)
 
-    def look_up(self, ids: Array, *tables: torch.Tensor) -> list[torch.Tensor]:
-        """Each table's rows for `ids`, with the last row for -1. It is quicker than indexing."""
-        return [embedding(self.tensor(ids.astype(np.int64) % len(it)), it) for it in tables]
+    def look_up(self, ids: Array, table: Tensor) -> Tensor:
+        """Return a table's rows [..., width] for `ids`, with the last for -1. It is quicker than indexing."""
+        rows = ids.astype(np.int64) % len(table)
+        return embedding(self.tensor(rows), table)
 
-    def where(self, mask: Array, values: torch.Tensor) -> torch.Tensor:
-        """`values[mask]`, without waiting for a GPU to say how many there are."""
-        return values.flatten(0, mask.ndim - 1).index_select(0, self.tensor(np.flatnonzero(mask)))
+    def where(self, mask: Array, values: Tensor) -> Tensor:
+        """Return `values[mask]`, without waiting for a GPU to say how many there are."""
+        rows = self.tensor(np.flatnonzero(mask))
+        return values.flatten(0, mask.ndim - 1).index_select(0, rows)
 
-    def _by_artist(self, values: Array) -> Array:
-        """For each track, the sum of `values` [tracks, ...] over its artist's tracks."""
+    def _sum_by_artist(self, values: Array) -> Array:
+        """Return, for each track, the sum of `values` [tracks, width] over its artist's tracks."""
         artist = torch.tensor(self.catalogue.artist, dtype=torch.long)
-        sums = torch.zeros(self.setup.capacity.artists, *values.shape[1:])
-        return sums.index_add_(0, artist, torch.from_numpy(values))[artist].numpy()
+        sums = torch.zeros(self.setup.capacity.artists, values.shape[1])
+        sums.index_add_(0, artist, torch.from_numpy(values))
+        return sums[artist].numpy()
 
     def _describe(self) -> None:
         catalogue = self.catalogue
         content = unit(catalogue.content @ self.basis)
         # An artist's tracks sound alike, so their mean takes some of the noise out of each.
-        style = unit(content + unit(self._by_artist(content)))
-        length = np.nan_to_num(np.log(catalogue.duration.clip(1) / 200))[:, None]
+        style = unit(content + unit(self._sum_by_artist(content)))
+        length = np.nan_to_num(np.log(catalogue.duration.clip(1) / USUAL_DURATION))
+        facts = np.hstack([2 * style, 2 * content, length[:, None]])
         self.style = _padded(style)
+        self.facts = self.tensor(_padded(facts))
         self.released = np.append(catalogue.released, 0)
-        self.facts = self.tensor(_padded(np.hstack([2 * style, 2 * content, length])))
         self.artist_ids = self.tensor(np.append(catalogue.artist, -1).astype(np.int64))
-        ids = np.stack([np.arange(len(self)), catalogue.artist, catalogue.genre], 1)
-        # What the pair features need of a track, side by side. The last column is for its rarity.
-        self.identity = _padded(np.hstack([style, ids, np.zeros_like(length)], dtype=np.float32))
+
+        # The style's width is part of the record's type, so Numba compiles its loops for the width that
+        # the data has. Ids are exact in float32 up to 16 million.
+        scalars = [(name, np.float32) for name in ("track", "artist", "genre", "rarity")]
+        profile = np.dtype([("style", np.float32, (style.shape[1],)), *scalars], align=True)
+        self.profiles = np.zeros(len(self) + 1, profile)
+        released = self.profiles[:-1]
+        released["style"] = style
+        released["track"] = np.arange(len(self))
+        released["artist"] = catalogue.artist
+        released["genre"] = catalogue.genre
 
     def _count(self) -> None:
-        self.counts, self._counters = Counts(self.sums, self.catalogue, self.time), dict[int, torch.Tensor]()
+        self.counts = Counts(self.sums, self.catalogue, self.time)
+        self._counters: dict[int, Tensor] = {}
         picks = self.counts.totals[:, ORGANIC]
-        self.rarity = self.identity[:, -1] = _padded((1 + picks[:, None] / (picks.mean() + 1)) ** -0.5)[:, 0]
-
-
-def _padded(rows: Array) -> Array:
-    return np.concatenate([rows, np.zeros_like(rows[..., :1, :])], axis=-2).astype(np.float32, copy=False)
+        self.rarity = _padded((1 + picks / (picks.mean() + 1)) ** -0.5)
+        self.profiles["rarity"] = self.rarity

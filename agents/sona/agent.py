@@ -1,22 +1,26 @@
 """Sona: one encoder feeds a generator of semantic IDs and a ranking module distilled from a teacher."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from simrec import Array, Requests, Setup, Training
+from simrec import Array, Requests, SecondModel, Training
 
-from ..shared.layers import weighted_mean
-from ..shared.neural import Neural
-from ..shared.sources import fresh_tracks
+from ..argus.attention import Encoding
+from ..argus.encoder import Encoder
+from ..argus.teacher import Teacher
+from ..shared.assembled import AssembledAgent
+from ..shared.losses import weighted_mean
+from ..shared.parts import Batch
+from ..shared.sources import Fresh, FreshConfig
+from ..shared.trainer import in_mode
 from ..shared.windows import Timelines, Windows
-from .attention import Encoding
-from .config import SonaConfig
+from .config import STUDENT_SETTINGS, SonaConfig
 from .decoder import Decoder
-from .encoder import Encoder
 from .ranking_module import RankingModule
 from .semantic_ids import PAIRS_PER_WINDOW, Quantiser, Refiner
-from .teacher import Teacher
 from .trie import Trie
 
 RECALL_AT = 10
@@ -24,149 +28,212 @@ AUDITED = 8  # one request in this many also goes to the teacher, to measure Tea
 
 
 def teacher_recall(student: Array, teacher: Array, real: Array) -> tuple[Array, Array]:
-    """Overlap of the two top tens within each pool, and what chance would give. `real` marks the pool."""
+    """Return the overlap of the two top tens within each pool, and what chance would give.
+
+    The scores are [batch, n], and `real` marks the pool. Pools of fewer than ten are left out.
+    """
+
+    def in_top(scores: Array) -> Array:
+        order = np.argsort(np.where(real, -scores, np.inf), axis=1)
+        return np.argsort(order, axis=1) < RECALL_AT
+
+    overlap = (in_top(student) & in_top(teacher)).sum(1)
     sizes = real.sum(1)
-    ranks = (np.argsort(np.argsort(np.where(real, -scores, np.inf), 1), 1) for scores in (student, teacher))
-    both = (np.maximum(*ranks) < RECALL_AT).sum(1)
     large = sizes >= RECALL_AT
-    return both[large] / RECALL_AT, RECALL_AT / sizes[large]
+    return overlap[large] / RECALL_AT, RECALL_AT / sizes[large]
 
 
-class Sona(Neural):
+@dataclass(frozen=True)
+class SonaBatch(Batch):
+    """A batch whose `listener_vectors` are the encoder's state at each query."""
+
+    encoding: Encoding
+
+    def last(self) -> "SonaBatch":
+        """Return the batch with only the last query of each row."""
+        encoding = self.encoding.last()
+        return SonaBatch(self.windows.last(), self.requests, encoding.summary, encoding)
+
+
+class Sona(AssembledAgent):
+    """Its `model` is the student: `encoder`, `decoder` and `ranking`. Its second model is the `teacher`."""
+
     Config = SonaConfig
     config: SonaConfig
-    kept = (*Neural.KEPT, "quantiser", "trie", "ids_fitted")
+    quantiser: Quantiser
+    trie: Trie
+    kept = ("quantiser", "trie", "ids_fitted")
     serving_only = ("beam",)
-    student_only = (
-        *("ranker", "training_beam", "rollout_weight", "impression_weight", "distillation"),
-        *("organic_weight", "copying", "fresh_candidates", "fresh_age"),
-    )
+    student_only = STUDENT_SETTINGS
     cost = 60
 
-    def __init__(self, config: SonaConfig, setup: Setup) -> None:
-        super().__init__(config, setup)
-        self.history = max(self.history, config.encoder.history)
-        self.codes, width = min(config.ids.codes, len(setup.catalogue)), config.encoder.width
-        with self.seeded():
-            self.refiner = Refiner(self.tracks)
-            self.encoder = Encoder(config.encoder, self.tracks)
-            self.decoder = Decoder(self.tracks, self.codes, width, config.decoder_layers, config.copying)
-            self.ranking = RankingModule(
-                self.encoder.embedding, self.codes, config.ranker_layers, config.pair_features
-            )
-            self.teacher = Teacher(config.teacher, self, config.pair_features)
-        self.refining = self.learner(self.refiner, config.ids.refinement, PAIRS_PER_WINDOW)
-        student = nn.ModuleList([self.encoder, self.decoder, self.ranking])
-        self.student = self.learner(student, config.training, config.encoder.queries)
-        self.quantiser = Quantiser(self._vectors(), self.codes, self.rng, None)
-        self.trie, self.ids_fitted = Trie(self.quantiser.encode(self._vectors())), False
-
     @classmethod
-    def has_teacher(cls, config: SonaConfig) -> bool:
-        return True
+    def second_model(cls, config: SonaConfig) -> SecondModel:
+        return SecondModel(has_feed=True, independent_of=STUDENT_SETTINGS)
 
     @classmethod
     def sees_truth(cls, config: SonaConfig) -> bool:
         return config.teacher.perfect
 
+    def build(self) -> nn.Module:
+        config = self.config
+        self.history = max(config.feature_history, config.encoder.history, config.teacher.encoder.history)
+        self.queries = config.encoder.queries
+        self.codes = min(config.ids.codes, len(self.tracks))
+        self.build_features(pairs=config.pair_features)
+
+        self.refiner = Refiner(self.tracks)
+        self.encoder = Encoder(config.encoder, self.tracks)
+        self.decoder = Decoder(
+            self.tracks,
+            codes=self.codes,
+            width=config.encoder.width,
+            layers=config.decoder_layers,
+            copying=config.copying,
+        )
+        self.ranking = RankingModule(
+            self.encoder.embedding, self.codes, config.ranker_layers, self.features.width
+        )
+        self.teacher = Teacher(config.teacher, self, self.features)
+        self.build_sources_and_losses()
+        if config.fresh_candidates:
+            fresh = self.add_part(Fresh(FreshConfig(age=config.fresh_age), self))
+            self.sources["fresh"] = fresh, config.fresh_candidates
+
+        self.refiner_trainer = self.add_trainer(self.refiner, config.ids.refinement, PAIRS_PER_WINDOW)
+        self._assign_ids(start=None)
+        self.ids_fitted = False
+        return nn.ModuleList([self.encoder, self.decoder, self.ranking])
+
+    def fit_second_model(self, training: Training, timelines: Timelines, feed: Training) -> None:
+        if self.config.ids.refresh or not self.ids_fitted:
+            self._fit_ids(training, timelines)
+        self.teacher.fit(training, timelines, feed)
+
     def fit(self, training: Training, timelines: Timelines) -> None:
-        if not self.ids_fitted or (self.config.ids.refresh and training.refresh_teacher):
-            self.refining.train(training, timelines, self.refiner.loss)
-            self.quantiser = Quantiser(
-                self._vectors(), self.codes, self.rng, self.quantiser if self.ids_fitted else None
-            )
-            self.trie, self.ids_fitted = Trie(self.quantiser.encode(self._vectors())), True
-        self.index()
-        self.teacher.fit(training, timelines)
-        if not training.teacher_only:
-            self.student.train(training, timelines, self.loss)
+        if not self.ids_fitted:
+            self._fit_ids(training, timelines)
+        with torch.no_grad():
+            self.index()
+        super().fit(training, timelines)
 
     def index(self) -> None:
-        """Fresh tracks get codes from the quantiser as it is. The decoder may or may not propose them."""
-        if len(self.trie.codes) < len(self.tracks):
-            fresh = self.quantiser.encode(self._vectors()[len(self.trie.codes) :])
+        """Give fresh tracks codes from the quantiser as it is. The decoder may or may not propose them."""
+        coded = len(self.trie.codes)
+        if coded < len(self.tracks):
+            fresh = self.quantiser.encode(self.refiner.catalogue()[coded:])
             self.trie = Trie(np.concatenate([self.trie.codes, fresh]))
+        super().index()
+
+    def batch(self, windows: Windows, requests: Requests | None = None) -> SonaBatch:
+        """Run the encoder, and return what the decoder, the ranking module and any added parts are given."""
+        if requests is None:
+            requests = windows.requests(self.tracks.catalogue, self.setup)
+        encoding = self.encoder(windows)
+        return SonaBatch(windows, requests, listener_vectors=encoding.summary, encoding=encoding)
 
     def loss(self, windows: Windows) -> Tensor:
-        encoding = self.encoder(windows)
-        targets = windows.targets
-        weights = windows.servable(self.setup.no_repeat) * np.where(
-            targets["organic"], self.config.organic_weight, 1
-        )
-        likelihood = self.decoder.likelihood(windows, encoding, self.trie, targets["track"][..., None])[
-            ..., 0
-        ]
-        generation = -weighted_mean(likelihood, self.tracks.tensor(weights.astype(np.float32)))
-        return generation + self.distillation_loss(windows, encoding)
+        batch = self.batch(windows)
+        loss = self.generation_loss(batch)
+        if self.config.ranker == "student":
+            loss = loss + self.distillation_loss(batch)
+        return self.with_parts_losses(loss, batch)
 
-    def distillation_loss(self, windows: Windows, encoding: Encoding) -> Tensor:
-        config, last, loss = self.config, windows.last(), encoding.states.new_zeros(())
-        if config.ranker != "student":
-            return loss
-        lessons = []
+    def generation_loss(self, batch: SonaBatch) -> Tensor:
+        """Return the decoder's next-token loss on the enjoyed plays that could have been served."""
+        windows = batch.windows
+        targets = windows.targets
+        by_origin = np.where(targets["organic"], self.config.organic_weight, 1)
+        weights = (windows.servable(self.setup.no_repeat) * by_origin).astype(np.float32)
+        likelihood = self.decoder.likelihood(windows, batch.encoding, self.trie, targets["track"][..., None])
+        return -weighted_mean(likelihood[..., 0], self.tracks.tensor(weights))
+
+    def distillation_loss(self, batch: SonaBatch) -> Tensor:
+        """Return how far the ranking module is from the teacher, on rollouts and on logged impressions."""
+        config = self.config
+        loss = batch.encoding.states.new_zeros(())
         with torch.no_grad():
-            taught = self.teacher.encoder(windows)
-            if config.rollout_weight:
-                requests = last.requests(self.tracks.catalogue, self.setup)
-                rollouts = self._pool(requests, last, encoding.last(), config.training_beam)[:, None]
-                lessons.append((config.rollout_weight, last, encoding.last(), taught.last(), rollouts))
+            teacher_encoding = self.teacher.encoder(batch.windows)
+        if config.rollout_weight:
+            last = batch.last()
+            with torch.no_grad(), in_mode(self.parts, training=False):
+                rollouts = self._pool(last, beam=config.training_beam)
+            miss = self._miss(last, teacher_encoding.last(), rollouts[:, None])
+            loss = loss + config.rollout_weight * miss
         if config.impression_weight:
-            served = np.where(windows.impressions["organic"], -1, windows.impressions["track"])[..., None]
-            lessons.append((config.impression_weight, windows, encoding, taught, served))
-        for weight, where, own, teachers, candidates in lessons:
-            features = self.teacher.scorer.describe(where, candidates)
-            with torch.no_grad():
-                wanted = self.teacher.judge(where, candidates, teachers, features)
-            miss = self.ranking(where, own, self.trie, candidates, features) - wanted
-            errors = (miss.abs() if config.distillation == "mae" else miss.square()).mean(-1)
-            loss = loss + weight * weighted_mean(errors, self.tracks.tensor(candidates >= 0))
+            plays = batch.windows.impressions
+            served = np.where(plays["organic"], -1, plays["track"])
+            miss = self._miss(batch, teacher_encoding, served[..., None])
+            loss = loss + config.impression_weight * miss
         return loss
 
     def rank(self, requests: Requests, windows: Windows) -> dict[str, Array]:
-        encoding = self.encoder(windows)
-        pool = self._pool(requests, windows, encoding, max(self.config.beam, requests.slate))
-        features, audited = self.teacher.describe(windows, pool), requests.sample(AUDITED)
+        batch = self.batch(windows, requests)
+        pool = self._pool(batch, beam=max(self.config.beam, requests.slate))
+        features = self.features(windows, pool[:, None])
         if self.config.ranker == "none":
             scores = -np.broadcast_to(np.arange(pool.shape[1]), pool.shape)
         else:
-            scores = self._order(windows, encoding, pool, features).cpu().numpy()
-        if len(audited) and self.config.ranker != "teacher":
-            some = windows.last(audited), pool[audited], features[self.tracks.tensor(audited)]
-            wanted = self.teacher.scores(*some).cpu().numpy()
-            recall, chance = teacher_recall(scores[audited], wanted, pool[audited] >= 0)
-            self.note("teacher_recall", recall)
-            self.note("teacher_recall_chance", chance)
+            scores = self._ranker_scores(batch, pool, features).cpu().numpy()
+        if self.config.ranker != "teacher":
+            self._note_teacher_recall(batch, pool, features, scores)
         return {"sources": pool, "ranker": requests.best(scores, pool)}
 
-    def scores(self, windows: Windows, candidates: Array) -> Tensor:
-        encoding = self.encoder(windows)
+    def candidate_scores(self, windows: Windows, candidates: Array) -> Tensor:
+        batch = self.batch(windows)
         if self.config.ranker == "none":
-            return self.decoder.likelihood(windows, encoding, self.trie, candidates[:, None])[:, 0]
-        return self._order(windows, encoding, candidates, self.teacher.describe(windows, candidates))
+            return self.decoder.likelihood(windows, batch.encoding, self.trie, candidates[:, None])[:, 0]
+        return self._ranker_scores(batch, candidates, self.features(windows, candidates[:, None]))
 
     def diagnostics(self) -> dict[str, float]:
-        codes = {"code_use": self.trie.code_use(self.codes), "code_collisions": self.trie.collisions()}
-        return super().diagnostics() | codes
+        found = super().diagnostics()
+        found["code_use"] = self.trie.code_use(self.codes)
+        found["code_collisions"] = self.trie.collisions()
+        return found
 
-    def _vectors(self) -> Array:
-        with torch.no_grad():
-            return self.refiner(np.arange(len(self.tracks))).cpu().numpy()
+    def _fit_ids(self, training: Training, timelines: Timelines) -> None:
+        self.refiner.stand_in_for_content(timelines)
+        self.refiner_trainer.train(training, timelines, self.refiner.loss)
+        self._assign_ids(start=self.quantiser if self.ids_fitted else None)
+        self.ids_fitted = True
 
-    def _pool(self, requests: Requests, windows: Windows, encoding: Encoding, beam: int) -> Array:
-        """The likeliest allowed tracks under the beam's IDs, then any fresh candidates."""
-        ids, likelihood = self.decoder.search(windows, encoding, self.trie, beam)
+    def _assign_ids(self, start: Quantiser | None) -> None:
+        vectors = self.refiner.catalogue()
+        self.quantiser = Quantiser(vectors, self.codes, self.rng, start)
+        self.trie = Trie(self.quantiser.encode(vectors))
+
+    def _pool(self, batch: SonaBatch, beam: int) -> Array:
+        """Return the likeliest allowed tracks under the beam's IDs, then those of any other sources."""
+        requests = batch.requests
+        ids, likelihood = self.decoder.search(batch.windows, batch.encoding, self.trie, beam)
         members = self.trie.members[ids]  # [batch, beam, tracks that share an ID]
         scores = np.repeat(likelihood, members.shape[2], axis=1)
-        pool = requests.best(scores, members.reshape(len(ids), -1), beam)
-        if count := self.config.fresh_candidates:
-            both = np.hstack([pool, fresh_tracks(requests, self.tracks, self.config.fresh_age, count)])
-            pool = requests.first(both, beam + count)
-        return pool
+        generated = requests.best(scores, members.reshape(len(ids), -1), count=beam)
+        if not self.sources:
+            return generated
+        together = np.hstack([generated, *self.proposals(batch).values()])
+        return requests.first(together, count=together.shape[1])
 
-    def _order(self, windows: Windows, encoding: Encoding, candidates: Array, features: Tensor) -> Tensor:
+    def _miss(self, batch: SonaBatch, teacher_encoding: Encoding, candidates: Array) -> Tensor:
+        """Return the student's mean error against the teacher's heads on `candidates` [batch, queries, n]."""
+        features = self.features(batch.windows, candidates)
+        with torch.no_grad():
+            wanted = self.teacher.judge(batch.windows, candidates, teacher_encoding, features)
+        miss = self.ranking(batch.windows, batch.encoding, self.trie, candidates, features) - wanted
+        errors = miss.abs() if self.config.distillation == "mae" else miss.square()
+        return weighted_mean(errors.mean(-1), self.tracks.tensor(candidates >= 0))
+
+    def _ranker_scores(self, batch: SonaBatch, candidates: Array, features: Tensor) -> Tensor:
         if self.config.ranker == "teacher":
-            return self.teacher.scores(windows, candidates, features)
-        return (
-            self.ranking(windows, encoding, self.trie, candidates[:, None], features)[:, 0]
-            @ self.teacher.head_weights
-        )
+            return self.teacher.scores(batch.windows, candidates, features)
+        heads = self.ranking(batch.windows, batch.encoding, self.trie, candidates[:, None], features)
+        return heads[:, 0] @ self.teacher.head_weights
+
+    def _note_teacher_recall(self, batch: SonaBatch, pool: Array, features: Tensor, scores: Array) -> None:
+        rows = batch.requests.sample(AUDITED)
+        if not len(rows):
+            return
+        wanted = self.teacher.scores(batch.windows.last(rows), pool[rows], features[self.tracks.tensor(rows)])
+        recall, chance = teacher_recall(scores[rows], wanted.cpu().numpy(), real=pool[rows] >= 0)
+        self.note("teacher_recall", recall)
+        self.note("teacher_recall_chance", chance)

@@ -1,18 +1,44 @@
 """Sona's settings."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from simrec import FRESH_AGE, Count, Duration
 
-from ..shared.neural import NeuralConfig, Schedule
-from .encoder import EncoderConfig
-from .semantic_ids import IdConfig
-from .teacher import TeacherConfig
+from ..argus.config import EncoderConfig, TeacherConfig
+from ..shared.config import MAX_CANDIDATES, Group, PartsConfig, Schedule, SourceCounts, Unused, because
+from ..shared.sources import SOURCES
+
+# These first matter once the teacher has trained, and change the shape of nothing that is checkpointed.
+STUDENT_SETTINGS = (
+    "ranker",
+    "training_beam",
+    "rollout_weight",
+    "impression_weight",
+    "distillation",
+    "organic_weight",
+    "copying",
+    "fresh_candidates",
+    "fresh_age",
+)
 
 
-class SonaConfig(NeuralConfig):
+class IdConfig(Group):
+    codes: Count = Field(64, ge=2, le=65_536)
+    """Codes at each of the three levels."""
+    refinement: Schedule = Schedule(warm_start=25_000, per_day=0, table_boost=1)
+    """Contrastive training on tracks heard together. A warm start of 0 leaves content as it is."""
+    refresh: bool = False
+    """Whether the codes are refitted whenever the teacher is refreshed, rather than frozen."""
+
+    def unused(self) -> Unused:
+        if not self.refresh:
+            yield "refinement.per_day", "ids.refresh is false"
+
+
+class SonaConfig(PartsConfig):
+    SHIPPED: ClassVar = {"source": SOURCES}
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
         "workstation": {
             "ids": {"codes": 64},
@@ -70,9 +96,9 @@ class SonaConfig(NeuralConfig):
     """Cross-attention layers of the ranking module."""
     ranker: Literal["student", "teacher", "none"] = "student"
     """What orders the pool: the distilled ranking module, the teacher as a second model, or the beam."""
-    beam: Count = Field(96, ge=1, le=8192)
+    beam: Count = Field(96, ge=1, le=MAX_CANDIDATES)
     """Width of the beam, and size of the pool, when serving."""
-    training_beam: Count = Field(32, ge=1, le=8192)
+    training_beam: Count = Field(32, ge=1, le=MAX_CANDIDATES)
     """The same for the rollouts that the student is distilled on."""
     rollout_weight: float = Field(1.0, ge=0)
     """Weight of matching the teacher on the decoder's own rollouts."""
@@ -86,7 +112,30 @@ class SonaConfig(NeuralConfig):
     """Whether the decoder sees how often the listener has played tracks under each next code."""
     pair_features: bool = True
     """Whether teacher and student see the listener's past with a candidate, its artist and its style."""
-    fresh_candidates: Count = Field(0, ge=0, le=8192)
+    sources: SourceCounts = Field(default_factory=dict)
+    """Candidates that each of these adds to the generator's pool: `favourites`, `trending` or `fresh` as in
+    the cascade, or a plugin's."""
+    fresh_candidates: Count = Field(0, ge=0, le=MAX_CANDIDATES)
     """Fresh tracks, nearest to the listener's recent plays, added to the pool from outside the generator."""
     fresh_age: Duration = FRESH_AGE
     """Age up to which a track counts as fresh for that."""
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        of_distillation = ("training_beam", "rollout_weight", "impression_weight", "distillation")
+        if self.ranker != "student":
+            yield from because(f"the ranker is {self.ranker}", "ranker_layers", *of_distillation)
+        if not self.training.trains:
+            yield from because("training has no budget", "organic_weight", "losses", *of_distillation)
+        if not self.rollout_weight:
+            yield "training_beam", "rollout_weight is 0"
+        if not self.rollout_weight and not self.impression_weight:
+            yield "distillation", "rollout_weight and impression_weight are 0"
+        if not self.fresh_candidates:
+            yield "fresh_age", "fresh_candidates is 0"
+
+    @model_validator(mode="after")
+    def _has_one_fresh_source(self) -> Self:
+        if self.fresh_candidates and self.sources.get("fresh"):
+            raise ValueError("fresh_candidates and sources.fresh are the same source. Give only one")
+        return self

@@ -4,64 +4,93 @@ import warnings
 
 import numpy as np
 import torch
-from pydantic import Field
 from scipy.cluster.vq import kmeans2, vq
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
-from simrec import Array, Count, Settings
+from simrec import Array
 
-from ..shared.layers import table, weighted_mean
-from ..shared.neural import Schedule
-from ..shared.tracks import STYLE, Tracks
-from ..shared.windows import Windows
+from ..shared.layers import zero_table
+from ..shared.losses import weighted_mean
+from ..shared.tracks import Tracks
+from ..shared.windows import Timelines, Windows
+from .co_listening import co_listening_vectors
 
 LEVELS = 3
-WIDTH = 2 * STYLE
 TEMPERATURE = 0.1
 CONTENT_PULL = 0.1
 PAIRS_PER_WINDOW = 16
+KMEANS_ROUNDS = 15
 
 
-class IdConfig(Settings):
-    codes: Count = Field(64, ge=2, le=65_536)
-    """Codes at each of the three levels."""
-    refinement: Schedule = Schedule(warm_start=25_000, per_day=0, table_boost=1)
-    """Contrastive training on tracks heard together. A warm start of 0 leaves content as it is."""
-    refresh: bool = False
-    """Whether the codes are refitted whenever the teacher is refreshed, rather than frozen."""
+def lacks_content(tracks: Tracks) -> Array:
+    """Mark the tracks whose content, and whose artist's, is zero; or all, if none differs from another."""
+    content = tracks.catalogue.content
+    if (content == content[0]).all():
+        return np.ones(len(tracks), bool)
+    return np.count_nonzero(tracks.style[:-1], axis=1) == 0
 
 
 class Refiner(nn.Module):
-    """Starts as the content vector. A track that it has not trained on gets the shared map alone."""
+    """Starts as the content vector. A track that it has not trained on gets the shared map alone.
+
+    Its vectors are twice as wide as the style. The second half starts as zeros, or as a vector from
+    co-listening for a track that has no content.
+    """
+
+    stand_ins: Tensor
 
     def __init__(self, tracks: Tracks) -> None:
         super().__init__()
         self.tracks = tracks
-        self.shared, self.own = (
-            nn.Linear(STYLE, WIDTH, bias=False),
-            table(tracks.setup.capacity.tracks, WIDTH),
-        )
+        half = tracks.style_width
+        capacity = tracks.setup.capacity.tracks
+        self.shared = nn.Linear(half, 2 * half, bias=False)
+        self.own = zero_table(capacity, 2 * half)
+        self.register_buffer("stand_ins", torch.zeros(capacity, half))
         nn.init.zeros_(self.shared.weight)
 
+    def stand_in_for_content(self, timelines: Timelines) -> None:
+        """Give each track that has no content a start from co-listening.
+
+        Tracks that start alike get the same gradient, so the contrastive loss alone can't part them.
+        """
+        lacking = lacks_content(self.tracks)[: timelines.tracks]
+        if not lacking.any():
+            return
+        rng = np.random.default_rng(self.tracks.setup.seed)
+        vectors = co_listening_vectors(timelines, self.tracks.style_width, rng)
+        self.stand_ins[: timelines.tracks] = self.tracks.tensor(vectors * lacking[:, None])
+
     def content(self, ids: Array) -> Tensor:
-        return nn.functional.pad(self.tracks.tensor(self.tracks.style[ids]), (0, WIDTH - STYLE))
+        """Return the unrefined vectors [..., width] of track ids [...]."""
+        style = self.tracks.tensor(self.tracks.style[ids])
+        return torch.cat([style, self.tracks.look_up(ids, self.stand_ins)], -1)
 
     def forward(self, ids: Array) -> Tensor:
+        """Return the refined vectors [..., width] of track ids [...]."""
         content = self.content(ids)
-        moved = (
-            content + self.shared(content[..., :STYLE]) + self.own(self.tracks.tensor(ids.astype(np.int64)))
-        )
-        return nn.functional.normalize(moved, dim=-1, eps=0.1)
+        style = content[..., : self.tracks.style_width]
+        own = self.own(self.tracks.tensor(ids.astype(np.int64)))
+        return normalize(content + self.shared(style) + own, dim=-1, eps=0.1)
+
+    @torch.no_grad()
+    def catalogue(self) -> Array:
+        """Return every released track's refined vector, [tracks, width]."""
+        return self(np.arange(len(self.tracks))).cpu().numpy()
 
     def loss(self, windows: Windows) -> Tensor:
-        """InfoNCE between an enjoyed play and the next in its session, held near the content vector."""
-        one, other = windows.events[:, -windows.queries - 1 : -1].ravel(), windows.targets.ravel()
-        good = windows.enjoyed[:, -windows.queries - 1 :]
-        paired = (good[:, :-1] & good[:, 1:]).ravel() & (one["session"] == other["session"])
-        ids = np.stack([one["track"][paired], other["track"][paired]])
-        vectors = self(ids)  # [2, pairs, WIDTH]
-        contrast = -(vectors[0] @ vectors[1].T / TEMPERATURE).log_softmax(1).diagonal()
-        losses = contrast + CONTENT_PULL * (vectors - self.content(ids)).square().sum(-1).mean(0)
+        """Return InfoNCE between an enjoyed play and the next in its session, held near the content."""
+        earlier = windows.events[:, -windows.queries - 1 : -1]
+        later = windows.targets
+        enjoyed = windows.enjoyed[:, -windows.queries - 1 :]
+        paired = enjoyed[:, :-1] & enjoyed[:, 1:] & (earlier["session"] == later["session"])
+        ids = np.stack([earlier["track"][paired], later["track"][paired]])
+        vectors = self(ids)  # [2, pairs, width]
+        logits = vectors[0] @ vectors[1].T / TEMPERATURE
+        contrast = -logits.log_softmax(1).diagonal()
+        drift = (vectors - self.content(ids)).square().sum(-1).mean(0)
+        losses = contrast + CONTENT_PULL * drift
         return weighted_mean(losses, torch.ones_like(losses))
 
 
@@ -76,17 +105,20 @@ class Quantiser:
         """With `start`, clusters begin where that quantiser's ended, so that codes keep their meaning."""
         self.codebooks: list[Array] = []
         for level in range(LEVELS):
-            drawn = vectors[rng.choice(len(vectors), min(codes, len(vectors)), replace=False)]
+            drawn = rng.choice(len(vectors), min(codes, len(vectors)), replace=False)
+            centres = start.codebooks[level] if start else vectors[drawn]
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "One of the clusters is empty")  # it shows in `code_use`
-                codebook, _ = kmeans2(vectors, start.codebooks[level] if start else drawn, 15, minit="matrix")
+                codebook, _ = kmeans2(vectors, centres, iter=KMEANS_ROUNDS, minit="matrix")
             self.codebooks.append(codebook)
-            vectors = vectors - codebook[vq(vectors, codebook)[0]]
+            nearest, _ = vq(vectors, codebook)
+            vectors = vectors - codebook[nearest]
 
     def encode(self, vectors: Array) -> Array:
-        """Codes [tracks, LEVELS]."""
-        codes = []
-        for codebook in self.codebooks:
-            codes.append(vq(vectors, codebook)[0])
-            vectors = vectors - codebook[codes[-1]]
-        return np.stack(codes, 1).astype(np.int64)
+        """Return the codes [tracks, LEVELS] of `vectors` [tracks, width]."""
+        codes = np.empty((len(vectors), LEVELS), np.int64)
+        for level, codebook in enumerate(self.codebooks):
+            nearest, _ = vq(vectors, codebook)
+            codes[:, level] = nearest
+            vectors = vectors - codebook[nearest]
+        return codes

@@ -4,28 +4,37 @@ import numpy as np
 
 from simrec import Array
 
+from ..shared.records import grouped
 from .semantic_ids import LEVELS
 
 NEVER = np.float32(-1e4)  # log-odds of padding; any lower would round to ties, which slow a partition
 
 
-def _grouped(owner: Array) -> Array:
-    """Row i lists the indices whose owner is i, padded with -1. A last row of -1 serves dead beams."""
-    order = np.argsort(owner, kind="stable")
-    place = np.arange(len(owner)) - np.searchsorted(owner[order], owner[order])
-    rows = np.full((owner.max() + 2, place.max() + 1), -1)
-    rows[owner[order], place] = order
-    return rows
+def _listed_by_owner(owner: Array) -> Array:
+    """Return a table whose row i lists the indices whose owner is i, padded with -1.
+
+    A last row of -1 serves dead beams.
+    """
+    owners = owner.max() + 1
+    order, starts = grouped(owner, owners)
+    rows = owner[order]
+    places = np.arange(len(owner)) - starts[rows]
+    table = np.full((owners + 1, places.max() + 1), -1)
+    table[rows, places] = order
+    return table
 
 
 class Trie:
-    """Nodes are numbered within their level. Level 0's are the first codes, and the last level's whole IDs.
+    """The prefixes of `codes` [tracks, LEVELS], as nodes that are numbered within their level.
 
-    `nodes[level, track]` is a track's node; `prefixes[level][node]` the codes that lead to a node;
-    `children[level][parent]` the nodes under one of the level before, or under the root, 0, which have
-    consecutive numbers; `next_codes[level][parent]` their codes; `padding[level][parent]` log-odds that rule
-    out the rest of those rows;
-    `members[node]` the tracks that share a whole ID.
+    Level 0's nodes are the first codes, and the last level's are whole IDs. The root is parent 0 of level 0.
+
+    `nodes[level, track]` is a track's node.
+    `prefixes[level][node]` holds the codes that lead to a node.
+    `children[level][parent]` lists the nodes under one of the level before. Their numbers are consecutive.
+    `next_codes[level][parent]` holds the last code of each of those.
+    `padding[level][parent]` holds log-odds that rule out the rest of those rows.
+    `members[node]` lists the tracks that share a whole ID.
     """
 
     kept = ("codes",)
@@ -35,24 +44,35 @@ class Trie:
         self.restored()
 
     def restored(self) -> None:
-        codes, self.nodes = self.codes, np.empty(self.codes.T.shape, np.int64)
+        """Rebuild the tables from the codes."""
+        codes = self.codes
+        self.nodes = np.empty((LEVELS, len(codes)), np.int64)
         self.prefixes: list[Array] = []
         self.children: list[Array] = []
         self.next_codes: list[Array] = []
-        parent = np.zeros(len(codes), np.int64)
+        self.padding: list[Array] = []
+        base = codes.max() + 1
+        parents = np.zeros(len(codes), np.int64)
         for level in range(LEVELS):
-            keys = parent * (codes.max() + 1) + codes[:, level]
-            _, example, self.nodes[level] = np.unique(keys, return_index=True, return_inverse=True)
-            self.prefixes.append(codes[example, : level + 1])
-            self.children.append(_grouped(parent[example]))
-            self.next_codes.append(codes[example, level][self.children[level]])
-            parent = self.nodes[level]
-        self.padding = [(children < 0) * NEVER for children in self.children]
-        self.members = _grouped(parent)
+            keys = parents * base + codes[:, level]
+            _, a_track, nodes = np.unique(keys, return_index=True, return_inverse=True)
+            prefixes = codes[a_track, : level + 1]
+            children = _listed_by_owner(parents[a_track])
+            self.nodes[level] = nodes
+            self.prefixes.append(prefixes)
+            self.children.append(children)
+            self.next_codes.append(prefixes[children, -1])
+            self.padding.append((children < 0) * NEVER)
+            parents = nodes
+        self.members = _listed_by_owner(parents)
 
     def collisions(self) -> float:
-        """Share of tracks whose ID is not theirs alone."""
-        return float((np.bincount(self.nodes[-1])[self.nodes[-1]] > 1).mean())
+        """Return the share of tracks whose ID is not theirs alone."""
+        ids = self.nodes[-1]
+        sharers = np.bincount(ids)[ids]
+        return float((sharers > 1).mean())
 
     def code_use(self, codes: int) -> float:
-        return sum(len(np.unique(column)) for column in self.codes.T) / (LEVELS * codes)
+        """Return the share of the `codes` codes at each level that some track has."""
+        used = sum(len(np.unique(column)) for column in self.codes.T)
+        return used / (LEVELS * codes)

@@ -10,7 +10,7 @@ from simrec import DAY, enjoyed
 from simrec_agents.shared.counters import FINDERS, LIKES, PLAYS
 from simrec_agents.shared.tracks import Tracks
 from simrec_agents.shared.windows import FOLDS, Timelines
-from simrec_agents.sona.decoder import KINDS, _plays_under
+from simrec_agents.sona.copying import KINDS, plays_under
 from simrec_agents.sona.trie import Trie
 
 
@@ -25,7 +25,7 @@ def training(bench):
 
 
 def counted(setup, training):
-    tracks = Tracks(setup, counters=True)
+    tracks = Tracks(setup, counters=True, style_width=16)
     tracks.learn(training, Timelines(training, setup.capacity.listeners))
     return tracks
 
@@ -65,8 +65,7 @@ def test_the_decoder_counts_earlier_plays_under_each_child(setup, training, no_r
         Trie(rng.integers(9, size=(timelines.tracks, 3))),
     )
     parents, children = rng.integers(-1, 9, size=(4, 3, 2)), trie.children[1]
-    out, counts = np.zeros((KINDS, *children[parents].shape), "f4"), np.zeros((81, KINDS + 1), np.uint16)
-    _plays_under(windows.events, windows.enjoyed, no_repeat, parents, (trie.nodes[1], children), counts, out)
+    out = plays_under(windows, trie, 1, parents, no_repeat)
     assert out.any()
     for row, query in np.ndindex(4, 3):
         past = windows.events[row, : 150 + query]

@@ -108,7 +108,7 @@ def test_a_training_step_waits_only_for_each_level_of_a_rollout(bench, name, set
     with StandIn() as device:
         agent = moved(plain)
         agent.learn(made.training())
-        learner = agent.learners[-1]
+        learner = agent.trainer
         for steps in (1, 4):
             days = steps * learner.schedule.batch / learner.budget.per_day
             device.waits = 0

@@ -10,9 +10,11 @@ from threadpoolctl import threadpool_limits
 
 from simrec import DAY, HOUR, AgentError, blank, enjoyed
 from simrec.plugins.contract import Bench
-from simrec_agents.cascade.ranker import KNOTS, Quantiles, time_loss
-from simrec_agents.mobius.agent import above_floor
-from simrec_agents.shared.layers import SESSION_SPAN, sampled_softmax
+from simrec_agents.cascade.quantiles import KNOTS, Quantiles
+from simrec_agents.cascade.ranker import time_loss
+from simrec_agents.mobius.judge import above_floor
+from simrec_agents.shared.losses import sampled_softmax
+from simrec_agents.shared.query_tower import POOLS, SESSION_SPAN, pool
 from simrec_agents.shared.sources import favourites, last_enjoyed
 from simrec_agents.shared.windows import FOLDS, Timelines, Windows
 from simrec_agents.sona.agent import teacher_recall
@@ -109,7 +111,7 @@ def test_distillation_trains_the_encoder_and_the_ranker_but_not_the_decoder_or_t
     for part in parts.values():
         part.zero_grad()
     windows = training_windows(bench, sona)
-    sona.distillation_loss(windows, sona.encoder(windows)).backward()
+    sona.distillation_loss(sona.batch(windows)).backward()
     moved = {
         name
         for name, part in parts.items()
@@ -120,7 +122,7 @@ def test_distillation_trains_the_encoder_and_the_ranker_but_not_the_decoder_or_t
 
 
 def sona_outputs(agent, windows, candidates):
-    encoding, features = agent.encoder(windows), agent.ranking.scorer.describe(windows, candidates)
+    encoding, features = agent.encoder(windows), agent.features(windows, candidates)
     return [
         agent.decoder.likelihood(windows, encoding, agent.trie, candidates),
         agent.ranking(windows, encoding, agent.trie, candidates, features),
@@ -129,8 +131,8 @@ def sona_outputs(agent, windows, candidates):
 
 
 def cascade_outputs(agent, windows, candidates):
-    queries = agent.network(windows)
-    return [queries, agent.ranker(agent._features(windows, queries, candidates))]
+    batch = agent.batch(windows)
+    return [batch.listener_vectors, agent.ranker.heads(batch, candidates)]
 
 
 @pytest.mark.parametrize(
@@ -139,7 +141,7 @@ def cascade_outputs(agent, windows, candidates):
         ("sona", {}, sona_outputs),
         ("sona", {"encoder": {"history": 128, "compress": True, "layers": 2}}, sona_outputs),
         ("cascade", {}, cascade_outputs),
-        ("mobius", {}, lambda agent, windows, _: [agent.towers.queries(windows)]),
+        ("mobius", {}, lambda agent, windows, _: [agent.model.queries(windows)]),
     ],
 )
 def test_neither_later_events_nor_its_own_outcome_change_a_score(bench, name, settings, outputs):
@@ -228,12 +230,12 @@ def test_the_ranker_gets_each_features_rank_beside_it():
 
 
 @pytest.mark.parametrize(("length", "queries"), [(90, 1), (90, 20), (25, 20)])
-def test_a_query_pools_only_the_events_before_it(bench, length, queries):
-    rng, tower = np.random.default_rng(0), bench("cascade").build().network.tower
+def test_a_query_pools_only_the_events_before_it(length, queries):
+    rng = np.random.default_rng(0)
     weights, vectors = rng.standard_normal((1, 3, length)), rng.standard_normal((1, length, 4))
     session = np.cumsum(rng.random((1, length)) < 0.03, 1)
     given = weights, vectors, session[:, -SESSION_SPAN - queries :]
-    means = torch.cat(tower._means(*map(torch.tensor, given), queries), -1).view(queries, tower.POOLS, 4)
+    means = torch.cat(pool(*map(torch.tensor, given), queries), -1).view(queries, len(POOLS), 4)
     for at, pools in enumerate(means, length - queries):
         near = (session[0, :at] == session[0, at]) & (np.arange(at) >= at - SESSION_SPAN)
         each = np.vstack([weights[0, :, :at], weights[0, 1:, :at] * near])
@@ -268,11 +270,11 @@ def test_favourites_are_likes_then_picks_then_the_rest_and_newest_first(sona):
 @torch.no_grad()
 def test_serving_uses_the_vectors_that_training_would(sona):
     embedding, ids = sona.encoder.embedding, np.array([[5, -1, 0, 5, len(sona.tracks) - 1]])
-    embedding.freeze(False)
+    embedding.thaw()
     trained = embedding(ids, FOLDS)
-    embedding.freeze(True)
+    embedding.freeze()
     np.testing.assert_allclose(embedding(ids, FOLDS), trained, atol=1e-6)
-    embedding.freeze(False)
+    embedding.thaw()
 
 
 def test_als_says_so_when_it_cannot_fold_a_listener_in(bench):

@@ -1,0 +1,1 @@
+"""Cross-ARGUS, the teacher that Sona distils and that can rank for the cascade, with its encoder."""

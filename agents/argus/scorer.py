@@ -1,0 +1,43 @@
+"""A candidate cross-attends to the encoded history and gets one score per head.
+
+The teacher's scorer and the ranking module of Sona's student are both of this kind.
+"""
+
+from torch import Tensor, nn
+
+from simrec import Array
+
+from ..shared.layers import MLP, TrackEmbedding
+from ..shared.windows import Windows
+from .attention import Encoding, Reader
+
+ORDER, ENJOY, LIKE = HEADS = range(3)
+
+
+class Scorer(nn.Module):
+    """Scores candidates from their embeddings, their features and the history."""
+
+    def __init__(self, embedding: TrackEmbedding, layers: int, feature_width: int) -> None:
+        super().__init__()
+        width = embedding.width
+        self.embedding = embedding
+        self.features = MLP(feature_width, 2 * width, width)
+        self.reader = Reader(width, layers)
+        self.heads = nn.Linear(width, len(HEADS))
+        self.shortcut = nn.Linear(width, len(HEADS))
+
+    def forward(
+        self,
+        windows: Windows,
+        encoding: Encoding,
+        candidates: Array,
+        features: Tensor,
+        extra: Tensor | float = 0.0,
+    ) -> Tensor:
+        """Return [batch, queries, n, heads] for `candidates` [batch, queries, n] and their `features`.
+
+        `extra` [batch, queries, n, width] is added to the candidates' tokens.
+        """
+        described = self.features(features)
+        tokens = self.embedding(candidates, windows.fold) + described + extra
+        return self.heads(self.reader(tokens, encoding)) + self.shortcut(described)

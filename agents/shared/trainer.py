@@ -1,0 +1,123 @@
+"""The one loop that trains every neural model."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor, nn
+
+from simrec import AgentError, Array, Training
+
+from .budget import Budget
+from .config import Schedule
+from .windows import Timelines, Windows
+
+if TYPE_CHECKING:
+    from .neural import NeuralAgent
+
+RAMP_STEPS = 20  # over which the warm start's learning rate rises
+
+
+@contextmanager
+def in_mode(modules: Sequence[nn.Module], *, training: bool) -> Iterator[None]:
+    """Put modules in train or eval mode within this block. Dropout acts only in train mode."""
+    modes = [module.training for module in modules]
+    for module in modules:
+        module.train(training)
+    try:
+        yield
+    finally:
+        for module, mode in zip(modules, modes, strict=True):
+            module.train(mode)
+
+
+@contextmanager
+def seeded_torch(seed: int, device: str) -> Iterator[None]:
+    """Seed torch's generators for the CPU and `device` within this block, and then put them back."""
+    gpus = [torch.device(device)] if device.startswith("cuda") else []
+    with torch.random.fork_rng(devices=gpus):
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            with torch.cuda.device(gpu):
+                torch.cuda.manual_seed(seed)
+        yield
+
+
+class ModelTrainer:
+    """Trains one model with AdamW within its budget, on windows of `queries` examples each.
+
+    The model is in eval mode except while it trains.
+    """
+
+    kept = ("model", "optimiser", "budget", "trained_until")
+
+    def __init__(self, model: nn.Module, schedule: Schedule, agent: "NeuralAgent", queries: int) -> None:
+        self.model = model.to(agent.setup.device).eval()
+        self.schedule = schedule
+        self.agent = agent
+        self.queries = queries
+        self.rows = max(schedule.batch // queries, 1)
+        self.budget = Budget(agent.setup, schedule.warm_start, schedule.per_day)
+        self.trained_until = -math.inf
+
+        tables = {layer.weight for layer in model.modules() if isinstance(layer, nn.Embedding)}
+        weights = [weight for weight in model.parameters() if weight.requires_grad]
+        groups = [
+            {"params": [weight for weight in weights if weight not in tables], "boost": 1.0},
+            {"params": [weight for weight in weights if weight in tables], "boost": schedule.table_boost},
+        ]
+        self.optimiser = torch.optim.AdamW(
+            groups, betas=(0.9, 0.99), weight_decay=schedule.weight_decay, fused=True
+        )
+
+    @property
+    def has_trained(self) -> bool:
+        """Whether the warm start is done. It is the first spending, even if events come late."""
+        return self.trained_until > -math.inf
+
+    def train(
+        self, training: Training, timelines: Timelines, loss: Callable[[Windows], Tensor]
+    ) -> Array | None:
+        """Spend the budget that has been saved up. Return each step's loss, or None if there was no step."""
+        steps = self.budget.spend(self.rows * self.queries)
+        if not steps:
+            return None
+        new = timelines.since(self.trained_until) if self.has_trained else None
+        losses = []
+        with in_mode([self.model], training=True):
+            for step in range(steps):
+                self._set_learning_rate(step, steps)
+                windows = timelines.sample(self.agent.rng, self.rows, self.agent.history, self.queries, new)
+                losses.append(self._descend(loss(windows)))
+        curve = torch.stack(losses).cpu().numpy()
+        if not math.isfinite(curve[-1]):
+            raise AgentError(f"its loss became {curve[-1]}. Try a lower learning_rate")
+        self.trained_until = training.time
+        return curve
+
+    def _set_learning_rate(self, step: int, steps: int) -> None:
+        """The warm start ramps up, holds for a third of its steps, and then decays to the online rate."""
+        share = self.schedule.online_rate
+        if not self.has_trained:
+            height = min(1.5 * (1 - step / steps), 1)
+            share = min((step + 1) / RAMP_STEPS, share + (1 - share) * height)
+        for group in self.optimiser.param_groups:
+            group["lr"] = self.schedule.learning_rate * group["boost"] * share
+
+    def _descend(self, loss: Tensor) -> Tensor:
+        if not isinstance(loss, Tensor) or loss.ndim or not loss.requires_grad:
+            raise AgentError("its loss should be a tensor of one number that depends on its weights")
+        layers, tables = self.optimiser.param_groups
+        for weight in layers["params"]:
+            weight.grad = None
+        # Each look-up adds its few rows to a table's one gradient, and need not make a whole new one.
+        for weight in tables["params"]:
+            if weight.grad is None:
+                weight.grad = torch.zeros_like(weight)
+            else:
+                weight.grad.zero_()
+        loss.backward()
+        self.optimiser.step()
+        return loss.detach()
