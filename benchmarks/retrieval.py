@@ -27,7 +27,6 @@ def measure(tracks: int, seed: int) -> dict[str, list[float]]:
         catalogue=setup.catalogue,
         time=DAYS * DAY,
         days=None,
-        refresh_teacher=True,
     )
     agent.learn(warm_start)
     batches = [requests for _, requests in replay.batches(replay.every(25), agent.history)]

@@ -79,9 +79,6 @@ class Training:
     catalogue: Catalogue
     time: float  # the end of the window
     days: float | None  # simulated time since the last job, to scale a budget by; None for the warm start
-    refresh_teacher: bool  # whether the slower cadence, for a teacher model, has come round
-    teacher: "Training | None" = None  # what a teacher model should train on, if it has a log of its own
-    teacher_only: bool = False  # whether to leave the student, and its budget, to the next job
 
     @property
     def new_events(self) -> Events:
@@ -193,8 +190,6 @@ class Agent:
     """Attributes that are rebuilt before they are next read, so that a checkpoint need not restore them."""
     serving_only: ClassVar[tuple[str, ...]] = ()
     """Settings on which the warm start does not depend."""
-    student_only: ClassVar[tuple[str, ...]] = ()
-    """Settings that first matter once its teacher has trained. Arms that differ in no others share that."""
     replays: ClassVar[bool] = True
     """False if `learn` reads only `new_events`, so that the service need not keep older ones. It is not
     inherited."""
@@ -224,12 +219,6 @@ class Agent:
     def sees_truth(cls, config: Any) -> bool:
         """Say whether it is a reference, such as `oracle`, that needs `setup.truth`."""
         return False
-
-    @classmethod
-    def has_teacher(cls, config: Any) -> bool:
-        """Whether it has a model that trains on `Training.teacher`."""
-        model = cls.second_model(config)
-        return model is not None and model.has_feed
 
     @classmethod
     def second_model(cls, config: Any) -> SecondModel | None:
@@ -267,6 +256,7 @@ class Agent:
         return {}
 
 
-def keeps_state(agent: type[Agent]) -> bool:
-    """An inherited `kept` does not count, since it would miss whatever the subclass adds."""
-    return vars(agent).get("kept") is not None
+def refresh_and_learn(agent: Agent, training: Training) -> None:
+    """Train an agent's second model and then its main one on the same job, as a warm start does."""
+    agent.refresh(training, feed=training)
+    agent.learn(training)

@@ -169,10 +169,9 @@ class NeuralAgent(Agent):
                 self.fit_second_model(training, timelines, feed)
 
     def learn(self, training: Training) -> None:
-        if training.refresh_teacher:
-            self.refresh(training, training.teacher or training)
-        if training.teacher_only:
-            return
+        if training.days is None and not self._job_begun:
+            # No warm start leaves the second model untrained, even for a caller who knows only `learn`.
+            self.refresh(training, feed=training)
         with self._seeded(Occasion.LEARNING, training.time):
             timelines = self._begin_job(training)
             if timelines is not None:

@@ -64,7 +64,6 @@ class Sona(AssembledAgent):
     trie: Trie
     kept = ("quantiser", "trie", "ids_fitted")
     serving_only = ("beam",)
-    student_only = STUDENT_SETTINGS
     cost = 60
 
     @classmethod
@@ -97,7 +96,8 @@ class Sona(AssembledAgent):
         self.teacher = Teacher(config.teacher, self, self.features)
         self.build_sources_and_losses()
         if config.fresh_candidates:
-            fresh = self.add_part(Fresh(FreshConfig(age=config.fresh_age), self))
+            # It has no state, and is left out of `parts` so that arms without it have the same checkpoint.
+            fresh = Fresh(FreshConfig(age=config.fresh_age), self)
             self.sources["fresh"] = fresh, config.fresh_candidates
 
         self.refiner_trainer = self.add_trainer(self.refiner, config.ids.refinement, PAIRS_PER_WINDOW)

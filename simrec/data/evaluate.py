@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from simrec.agent import Setup, Training
+from simrec.agent import Setup, Training, refresh_and_learn
 from simrec.analysis.intervals import interval, is_tied
 from simrec.data.realism.reference_runs import pool
 from simrec.data.train_test_split import TrainTestSplit, split_log
@@ -145,7 +145,6 @@ def _train_and_score(
         catalogue=split.catalogue,
         time=split.future["time"][0],
         days=None,
-        refresh_teacher=True,
     )
     with plugins.active():
         # Finding the agent loads its libraries, so that the limit on threads reaches those too.
@@ -153,7 +152,7 @@ def _train_and_score(
         try:
             with threadpool_limits(scenario.threads):
                 agent = agent_class(member.config, setup)
-                agent.learn(training)
+                refresh_and_learn(agent, training)
                 replay = Replay(split.past, split.future, split.catalogue, setup.no_repeat)
                 return score_retrieval(agent, replay)
         except SimrecError as error:

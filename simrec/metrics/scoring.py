@@ -13,7 +13,7 @@ def score_offline(agent: Remedied, past: Events, later: Events) -> tuple[dict[st
     """
     setup = agent.setup
     # A reference would be judging the past by the present truth, unless only its teacher knows that.
-    if setup.truth and not agent.inner.has_teacher(agent.inner.config):
+    if setup.truth and agent.inner.second_model(agent.inner.config) is None:
         return {}, ""
     generators = [agent.rng.bit_generator, agent.inner.rng.bit_generator]
     states = [generator.state for generator in generators]

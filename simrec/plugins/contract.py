@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from simrec.agent import Agent, Catalogue, Requests, Setup, Training
+from simrec.agent import Agent, Catalogue, Requests, Setup, Training, refresh_and_learn
 from simrec.errors import AgentError
 from simrec.events import DAY, Array, Log, join
 from simrec.kernels.histories import Histories
@@ -71,7 +71,6 @@ class Bench:
             catalogue=self.catalogue(day),
             time=day * DAY,
             days=None if since is None else day - since,
-            refresh_teacher=True,
         )
 
     def build(self, day: int | None = TRAINED_DAYS) -> Agent:
@@ -88,7 +87,7 @@ class Bench:
         )
         agent = self.kind(config, setup)
         if day is not None:
-            agent.learn(self.training(day))
+            refresh_and_learn(agent, self.training(day))
         return agent
 
     def requests(self, agent: Agent, count: int = BATCH, day: int = DAYS) -> Requests:
@@ -192,8 +191,8 @@ def resumes_from_what_it_keeps(bench: Bench) -> None:
 
     _demand(serve_alike(), problem)
     training = bench.training(DAYS, since=TRAINED_DAYS)
-    agent.learn(training)
-    copy.learn(training)
+    refresh_and_learn(agent, training)
+    refresh_and_learn(copy, training)
     _demand(serve_alike(), problem)
 
 

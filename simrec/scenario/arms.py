@@ -153,8 +153,12 @@ class Learner(Policy):
     def _can_learn_so(self) -> Self:
         if self.frozen and (self.borrows or self.remedies.inverse_propensity):
             raise ValueError("a frozen agent learns nothing, so it can't also be told what to learn from")
-        if self.teacher_learns_from and not find_agent(self.agent).has_teacher(self.config):
-            raise ValueError(f"teacher_learns_from needs an agent with a teacher, and {self.agent} has none")
+        if self.teacher_learns_from:
+            second_model = find_agent(self.agent).second_model(self.config)
+            if second_model is None or not second_model.has_feed:
+                raise ValueError(
+                    f"teacher_learns_from needs an agent with a teacher, and {self.agent} has none"
+                )
         return self
 
     @property

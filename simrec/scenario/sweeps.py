@@ -101,7 +101,7 @@ def _without_defaults(settings: dict[str, Any], defaults: dict[str, Any]) -> dic
     """Return the settings that differ from their defaults, at any depth."""
     chosen = {}
     for name, value in settings.items():
-        default = defaults[name]
+        default = defaults.get(name)  # a plugin's part has none
         if value == default:
             continue
         if isinstance(value, dict) and default:

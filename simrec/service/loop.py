@@ -1,7 +1,7 @@
 """The closed loop: an arm's agents serve the Gymnasium environment and retrain on what comes back."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -45,14 +45,18 @@ class Seat:
     agent: Remedied
     trainer: Trainer
 
-    def warm_start(self, teacher_only: bool = False) -> None:
-        self.agent.learn(replace(self.trainer.warm_start, teacher_only=teacher_only))
+    def warm_start(self, second_model_only: bool = False) -> None:
+        """Train the agent on the warm-up: its second model, if it has one, and then its main model."""
+        training = self.trainer.warm_start
+        self.agent.refresh(training, feed=training)
+        if not second_model_only:
+            self.agent.learn(training)
 
-    def take_start(self, saved: Path, teacher_only: bool = False) -> None:
+    def take_start(self, saved: Path, second_model_only: bool = False) -> None:
         """Take the state that the same `warm_start` gave before, and do any training that it left."""
         load_state(self.agent.inner, saved)
-        if teacher_only:
-            self.agent.learn(replace(self.trainer.warm_start, days=0.0, refresh_teacher=False))
+        if second_model_only:
+            self.agent.learn(self.trainer.warm_start)
         else:
             self.agent.count(self.trainer.warm_start)
 

@@ -29,12 +29,12 @@ class Window(TypedDict):
     since: float  # the time of the first event that is new to it
     until: float
     tracks: int  # released so far
-    refresh_teacher: bool
+    refreshes: bool  # whether the slower cadence, for a second model, has come round
     ready: NotRequired[float]  # when its weights are published
 
 
 class Trainer:
-    """Keeps `agent` trained on the first of `feeds`, and its teacher on the second if there is one.
+    """Keeps `agent` trained on the first of `feeds`, and its second model on the second if there is one.
 
     All of its state is data and due times, from which `start` builds the processes on any clock.
     """
@@ -47,8 +47,8 @@ class Trainer:
         "jobs",
         "seen_until",
         "next_job",
-        "next_teacher",
-        "teacher_due",
+        "next_refresh",
+        "refresh_due",
     )
 
     def __init__(
@@ -68,21 +68,21 @@ class Trainer:
 
         now = world.day * DAY
         self.next_job = now + config.train_every
-        self.next_teacher = now + config.teacher_every
-        self.teacher_due = True
+        self.next_refresh = now + config.teacher_every
+        self.refresh_due = True
         self.seen_until = -math.inf
         self.version = 1  # how many times weights have been published
         self.delays: list[Array] = []  # from each event to the first weights trained on it, in seconds
         self.jobs: list[Window] = []  # started, and not yet published
 
         warm_up = self._close_window(now)
-        self.warm_start = replace(self._training(warm_up), days=None)
+        self.warm_start = replace(self._training_from(feeds[0], warm_up), days=None)
 
     def start(self, clock: simpy.Environment) -> None:
         """Put the pipeline's processes on a clock, with the jobs that are under way."""
         for job in self.jobs:
             clock.process(self._publish(clock, job))
-        clock.process(self._refresh_teacher(clock))
+        clock.process(self._schedule_refreshes(clock))
         clock.process(self._start_jobs(clock))
 
     def diagnostics(self) -> dict[str, float]:
@@ -108,21 +108,13 @@ class Trainer:
             since=self.seen_until,
             until=until,
             tracks=len(self.world.catalogue),
-            refresh_teacher=self.teacher_due,
+            refreshes=self.refresh_due,
         )
         self.seen_until = until
-        self.teacher_due = False
+        self.refresh_due = False
         for feed in self.feeds:
             feed.read(until)
         return job
-
-    def _training(self, job: Window) -> Training:
-        """Return what the agent is given for a job."""
-        training = self._training_from(self.feeds[0], job)
-        if len(self.feeds) > 1:
-            teacher = self._training_from(self.feeds[1], job)
-            training = replace(training, teacher=teacher)
-        return training
 
     def _training_from(self, feed: Feed, job: Window) -> Training:
         """Return one feed's events for a job. The feed then forgets what no later job will need."""
@@ -143,19 +135,18 @@ class Trainer:
             catalogue=self.world.catalogue.first(job["tracks"]),
             time=until,
             days=(until - since) / DAY,
-            refresh_teacher=job["refresh_teacher"],
         )
 
-    def _refresh_teacher(self, clock: simpy.Environment) -> Process:
+    def _schedule_refreshes(self, clock: simpy.Environment) -> Process:
         while True:
-            yield clock.timeout(self.next_teacher - clock.now)
-            self.teacher_due = True
-            self.next_teacher = clock.now + self.config.teacher_every
+            yield clock.timeout(self.next_refresh - clock.now)
+            self.refresh_due = True
+            self.next_refresh = clock.now + self.config.teacher_every
 
     def _start_jobs(self, clock: simpy.Environment) -> Process:
         while True:
             yield clock.timeout(self.next_job - clock.now)
-            # Lets releases and a teacher refresh that fall on the same moment go first.
+            # Lets releases and a refresh that fall on the same moment go first.
             yield clock.timeout(0)
             self.next_job += self.config.train_every
             # Drawn in an outage too, so that later jobs take as long as in an arm without one.
@@ -183,7 +174,9 @@ class Trainer:
         self.jobs.remove(job)
         if clock.now >= self.world.last_day * DAY:
             return  # nobody would be served by these weights
-        training = self._training(job)
+        training, *others = [self._training_from(feed, job) for feed in self.feeds]
+        if job["refreshes"]:
+            self.agent.refresh(training, feed=others[0] if others else training)
         self.agent.learn(training)
         self.version += 1
         delays = clock.now - training.new_events["time"]

@@ -67,6 +67,10 @@ class Remedied(Agent):
         self.successes: Array = np.zeros(inner.setup.capacity.tracks)  # the enjoyed ones among `plays`
         self._propensity: Array | float = np.nan
 
+    def refresh(self, training: Training, feed: Training) -> None:
+        with self._naming_the_agent():
+            self.inner.refresh(training, feed)
+
     def learn(self, training: Training) -> None:
         with self._naming_the_agent():
             self.inner.learn(training)

@@ -237,9 +237,9 @@ class JobRunner:
             if seat.learner.starts_from:
                 seat.agent.count(seat.trainer.warm_start)
             elif shared and not holds_nothing(self.folder / shared.output):
-                seat.take_start(self.folder / shared.output, teacher_only=shared.kind == "teacher")
+                seat.take_start(self.folder / shared.output, second_model_only=shared.kind == "teacher")
             else:
-                seat.warm_start(teacher_only=self.job.kind == "teacher")
+                seat.warm_start(second_model_only=self.job.kind == "teacher")
             if self.can_checkpoint:
                 check_state(seat.agent.inner)
             self.progress(self.job.start_cost(seat.name))

@@ -219,8 +219,9 @@ class Trial:
         """Return everything on which such a job depends that can differ between arms."""
         agent = find_agent(learner.agent)
         unused = agent.serving_only
-        if kind == "teacher":
-            unused += agent.student_only
+        second_model = agent.second_model(learner.config)
+        if kind == "teacher" and second_model:
+            unused += second_model.independent_of
         settings = {key: value for key, value in learner.settings.items() if key not in unused}
         pipeline = self.scenario.service.pipeline(learner.pipeline)
         timing = (pipeline.attribution, pipeline.replay, pipeline.budget)

@@ -56,6 +56,10 @@ class TransferredAgent(Agent):
             self._catalogues = {size: Catalogue(**columns)}
         return self._catalogues[size]
 
+    def refresh(self, training: Training, feed: Training) -> None:
+        own = self._own_training(training)
+        self.inner.refresh(own, feed=own if feed is training else self._own_training(feed))
+
     def learn(self, training: Training) -> None:
         self.inner.learn(self._own_training(training))
 
@@ -80,7 +84,6 @@ class TransferredAgent(Agent):
             events=shift_times(training.events, self.clock_shift),
             catalogue=self.own_catalogue(training.catalogue),
             time=training.time + self.clock_shift,
-            teacher=training.teacher and self._own_training(training.teacher),
         )
 
     def _own_requests(self, requests: Requests) -> Requests:

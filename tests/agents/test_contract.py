@@ -5,7 +5,6 @@ import pytest
 
 import simrec
 from simrec import DAY
-from simrec.agent import keeps_state
 from simrec.plugins.contract import CHECKS
 from simrec.plugins.registry import agent_names, find_agent
 
@@ -38,7 +37,7 @@ def test_keeps_the_contract(bench, name, settings, check):
 def test_fills_every_place_and_can_be_checkpointed(bench, name, settings):
     made = bench(name, **settings)
     agent = made.build()
-    assert keeps_state(made.kind)
+    assert made.kind.kept
     assert (agent.serve(made.requests(agent)) >= 0).mean() >= (0.8 if name == "radio" else 1)
 
 

@@ -20,8 +20,11 @@ class Spy(simrec.Agent):
     given: ClassVar[dict] = {}
 
     @classmethod
-    def has_teacher(cls, config):
-        return True
+    def second_model(cls, config):
+        return simrec.SecondModel(has_feed=True)
+
+    def refresh(self, training, feed):
+        self.given[self.config.tag, "teacher"] = feed
 
     def learn(self, training):
         if training.days is None:
@@ -38,7 +41,7 @@ def spy(tag, **more):
 
 
 def trained(tag, teacher=False):
-    events = join([(it.teacher if teacher else it).new_events for it in Spy.given[tag]])
+    events = Spy.given[tag, "teacher"].events if teacher else join([it.new_events for it in Spy.given[tag]])
     return pd.DataFrame({name: events[name] for name in simrec.EVENT.names}).query("time >= 0")
 
 

@@ -55,8 +55,12 @@ def test_the_papers_cadence_gives_the_papers_delay(tiny):
 
 
 def test_the_teacher_is_refreshed_once_a_day(tiny):
-    jobs, _, _ = watched(tiny("popular", days=4))
-    assert [published // DAY for published, training in jobs if training.refresh_teacher] == [1, 2, 3]
+    loop = loop_for(tiny("popular", days=4))
+    refreshed = []
+    loop.seats[0].agent.refresh = lambda training, feed: refreshed.append(loop.env.clock.now // DAY)
+    for _ in range(4):
+        loop.run_day(lambda day: None)
+    assert refreshed == [1, 2, 3]
 
 
 @pytest.mark.parametrize("every", ["1h", "6h", "24h"])

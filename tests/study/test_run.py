@@ -112,14 +112,15 @@ def test_sharing_a_warm_start_and_the_order_of_arms_change_nothing(tiny, tmp_pat
 def test_sharing_a_teacher_changes_nothing(tiny, tmp_path):
     settings = {"training_beam": 9, "rollout_weight": 2, "impression_weight": 2, "distillation": "mse"}
     settings |= {
-        "ranker": "none",
         "organic_weight": 1,
         "copying": False,
         "fresh_candidates": 3,
         "fresh_age": "9w",
     }
-    assert set(settings) == set(find_agent("sona").student_only)
+    sona = find_agent("sona")
+    assert {*settings, "ranker"} == set(sona.second_model(sona.Config()).independent_of)
     arms = {"other": {"agent": "sona", "settings": settings}, "sona": {"agent": "sona"}}
+    arms["unranked"] = {"agent": "sona", "settings": {"ranker": "none"}}
     content = tiny(arms=arms | {"twin": {"agent": "sona", "frozen": True}}, seeds=1)
     trial = Trial(read_scenario(content), 0, None)
     assert [job.kind for job in jobs_left(trial, tmp_path) if job.member] == ["teacher", "warm start"]
