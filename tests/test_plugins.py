@@ -1,5 +1,6 @@
 """Agents and metrics of the user's own."""
 
+import pickle
 import runpy
 import sys
 from collections import Counter
@@ -141,6 +142,15 @@ def test_a_folder_does_not_carry_on_with_edited_code(run, tiny, tmp_path, edited
     (tmp_path / edited).write_text((tmp_path / edited).read_text() + "CHANGED = 1\n")
     with pytest.raises(simrec.InputError, match="code or data has changed"):
         run(content, folder, plugins=plugins)
+
+
+def test_a_worker_refuses_a_helper_module_that_differs_from_the_runs(tmp_path):
+    (tmp_path / "mine.py").write_text((EXAMPLES / "my_agent.py").read_text() + "import my_helper\n")
+    (tmp_path / "my_helper.py").write_text("")
+    sent = pickle.dumps(Plugins([tmp_path / "mine.py"]))
+    (tmp_path / "my_helper.py").write_text("CHANGED = 1")
+    with pytest.raises(simrec.SimrecError, match=r"my_helper\.py, which a plugin loads"):
+        pickle.loads(sent).contents()
 
 
 def test_python_values_and_installed_classes_can_be_swept(run, tiny):

@@ -40,33 +40,30 @@ class LoadedFiles:
     """The modules that one run's plugin files became in this process, and the files that they have read."""
 
     def __init__(self, files: Sequence[PluginFile]) -> None:
-        self.folders = [file.path.parent for file in files]
-        self.opened_earlier: FileDigests = {}
-        self.opened: FileDigests = {}
-        self.modules: dict[PluginFile, types.ModuleType] = {}
+        self.paths = [file.path for file in files]
+        self.folders = [path.parent for path in self.paths]
         if files:
             _forget_earlier_plugins(self.folders)
+        self._modules_before = set(sys.modules)
+        self._opened: FileDigests = {}
         # Python won't open a module again that the user's program has imported already.
-        self.imported_before = self._neighbours()
-        for module in self.imported_before.values():
-            if path := _file_of(module):
-                self.opened_earlier[path] = file_digest(path)
+        self._opened_earlier: FileDigests = {path: file_digest(path) for path in self._imported_neighbours()}
         with self.watching():
-            for file in dict.fromkeys(files):
-                self.modules[file] = _execute(file)
+            self.modules = {file: _execute(file) for file in dict.fromkeys(files)}
         # By a file's path, or by a module's name, since a module may be elsewhere on another machine.
-        self.imports = self.files_read | {name: _code_digest(name) for name in self._imported_modules()}
+        self.imports = self.files_read | {name: _code_digest(name) for name in self._modules_read()}
 
     @property
     def files_read(self) -> FileDigests:
         """The files that the latest job read, and those read before it, whose content may still be held."""
-        written = {path: digest for path, digest in self.opened_earlier.items() if digest == WRITTEN}
-        return self.opened_earlier | self.opened | written
+        written = {path: digest for path, digest in self._opened_earlier.items() if digest == WRITTEN}
+        return self._opened_earlier | self._opened | written
 
     def first_change(self, imports: FileDigests) -> str | None:
         """Name a file or a module that differs from the `imports` of another loading of the same plugins."""
+        files = self.files_read
         for name, expected in imports.items():
-            found = _code_digest(name) if name in sys.modules else self.files_read.get(name, expected)
+            found = _code_digest(name) if name in sys.modules else files.get(name, expected)
             if found != expected and WRITTEN not in (found, expected):
                 return name
         return None
@@ -74,40 +71,43 @@ class LoadedFiles:
     @contextmanager
     def watching(self, ignored: Iterable[Path] = ()) -> Iterator[None]:
         """Record the files that are read, and the modules that are imported, within this block."""
-        self.opened = {}
+        self._opened = {}
         try:
-            with recording(self.opened, ignored):
+            with recording(self._opened, [*ignored, *self.paths]):
                 yield
         finally:
-            self.opened_earlier = self.files_read
+            self._opened_earlier = self.files_read
             _added_modules.update(self._helpers())
 
     def variables(self) -> Digests:
-        """Digest the global variables of the plugins and of the modules that they imported beside them."""
+        """Digest the global variables of the plugins and of the user's modules that they imported."""
         return digest_variables([*self.modules.values(), *self._helpers().values()])
 
-    def _imported_modules(self) -> list[str]:
+    def _modules_read(self) -> list[str]:
+        """Name the imported modules whose source is among the files read."""
         files = self.files_read
         modules = list(sys.modules.items()) if files else []
-        return [name for name, module in modules if _file_of(module) in files and name[:2] != "__"]
+        return [name for name, module in modules if _file_of(module) in files and not name.startswith("__")]
 
     def _helpers(self) -> dict[str, types.ModuleType]:
-        return {
-            name: module for name, module in self._neighbours().items() if name not in self.imported_before
-        }
+        """Find the user's modules that the plugins were the first to import, and that can be run again."""
+        new_names = sorted(sys.modules.keys() - self._modules_before)
+        helpers: dict[str, types.ModuleType] = {}
+        for package in sorted({name.partition(".")[0] for name in self._modules_read()}):
+            modules = {name: sys.modules[name] for name in new_names if name.partition(".")[0] == package}
+            # A compiled extension can't be imported twice. A folder without `__init__.py` has no file.
+            if all((_file_of(module) or ".py").endswith(".py") for module in modules.values()):
+                helpers |= modules
+        return helpers
 
-    def _neighbours(self) -> dict[str, types.ModuleType]:
-        """Find the imported modules and packages that a plugin could import from its own folder."""
-        nearby = {path.stem for folder in self.folders for path in folder.glob("*")} - {"__main__"}
-        names = [name for name in sorted(sys.modules) if name.partition(".")[0] in nearby]
-        return {name: sys.modules[name] for name in names if self._is_beside_a_plugin(sys.modules[name])}
-
-    def _is_beside_a_plugin(self, module: types.ModuleType) -> bool:
-        # A folder without `__init__.py` has a path, but no file.
-        place = _file_of(module) or next(iter(getattr(module, "__path__", ())), None)
-        if place is None or is_library_file(place):
-            return False
-        return any(Path(place).is_relative_to(folder) for folder in self.folders)
+    def _imported_neighbours(self) -> Iterator[str]:
+        """Yield the files of the imported modules that a plugin could import from its own folder."""
+        for folder in self.folders:
+            nearby = {path.stem for path in folder.glob("*")} - {"__main__"}
+            for name, module in list(sys.modules.items()):
+                path = _file_of(module) if name.partition(".")[0] in nearby else None
+                if path and Path(path).is_relative_to(folder) and not is_library_file(path):
+                    yield path
 
 
 def _file_of(module: types.ModuleType) -> str | None:

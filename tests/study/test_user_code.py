@@ -1,6 +1,7 @@
 """A resumed run never mixes two versions of a plugin, and never loses its state."""
 
 import shutil
+import sys
 import textwrap
 from collections import deque
 from contextlib import contextmanager
@@ -22,7 +23,7 @@ from simrec.storage.state import load_state, save_state
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 SIGNED = """
-import functools, importlib, os, pathlib
+import functools, importlib, os, pathlib, sys
 import numpy as np, pyarrow.parquet as pq, simrec
 HERE = pathlib.Path(__file__).parent
 def from_file():
@@ -44,6 +45,9 @@ WAYS_TO_LOAD = {
     "data lazily": {"lazily": "from_file()"},
     "a folder without __init__.py": {"at_import": "importlib.import_module('parts.sign').SIGN"},
     "a lazy import": {"lazily": "importlib.import_module('parts.sign').SIGN"},
+    "a module elsewhere": {
+        "lazily": "sys.path.append(str(HERE.parent)) or importlib.import_module('project.parts.sign').SIGN"
+    },
     "compiled code": {"lazily": "pq.read_table(str(HERE / 'sign.parquet'))[0][0].as_py()"},
     "the environment": {"in_init": "float(os.environ['MY_SIGN'])"},
 }
@@ -66,6 +70,7 @@ def set_sign(folder, sign, monkeypatch):
 
 @pytest.mark.parametrize("way", WAYS_TO_LOAD)
 def test_a_change_in_what_a_plugin_loads_is_refused(run, tiny, tmp_path, monkeypatch, way):
+    monkeypatch.setattr(sys, "path", list(sys.path))
     plugin = write_plugin(tmp_path / "project", **WAYS_TO_LOAD[way])
     content = tiny("mine", seeds=1, warmup_days=1)
     set_sign(plugin.parent, 1, monkeypatch)
