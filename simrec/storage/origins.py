@@ -23,6 +23,7 @@ def package_paths(name: str) -> list[Path]:
 @cache
 def _library_folders() -> tuple[str, ...]:
     folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), *SYSTEM_FOLDERS]
+    folders += [entry for entry in sys.path if entry.endswith(".zip") and entry.startswith(sys.base_prefix)]
     folders += [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
     folders += [str(path) for name in SHIPPED_PACKAGES for path in package_paths(name)]
     return tuple(os.path.normcase(f"{Path(folder)}{os.sep}") for folder in folders)
@@ -30,7 +31,7 @@ def _library_folders() -> tuple[str, ...]:
 
 def is_library_file(path: str | Path) -> bool:
     """Say whether a file belongs to simrec, Python, an installed library or the operating system."""
-    return os.path.normcase(Path(path).absolute()).startswith(_library_folders())
+    return os.path.normcase(f"{Path(path).absolute()}{os.sep}").startswith(_library_folders())
 
 
 def is_shipped(definition: object) -> bool:

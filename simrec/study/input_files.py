@@ -55,7 +55,7 @@ def strings_in(value: Any) -> Iterator[str]:
 def record_named_files(folder: Path, study: Scenario, plugins: Plugins) -> None:
     """Record the files that the plugins' code or the agents' settings name, whoever may open them."""
     loaded = plugins.loaded
-    places = [*loaded.folders, Path()]
+    places = [*loaded.folders, Path.cwd()]
     sources = [file.source for file in plugins.files]
     helpers = [Path(path) for path, digest in loaded.files_read.items() if digest and path.endswith(".py")]
     sources += [helper.read_bytes() for helper in helpers if helper.is_file()]

@@ -186,7 +186,8 @@ class JobRunner:
                 save_state(None, path)  # each arm then does its own warm start
 
     def _run_arm(self) -> None:
-        measures = Measures(self.loop, self.context.plugins.contents().metrics.values())
+        custom_metrics = self.context.plugins.contents().metrics.values()
+        measures = Measures(self.loop, custom_metrics, past=self.fork.past.records)
         close_ups = CloseUps(self.fork.past.records, measures.cohort)
         checkpoint = self._new_checkpoint([measures, close_ups, self])
         if not self._resume(checkpoint):
