@@ -6,8 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import loky
 import numpy as np
 import pandas as pd
+import psutil
 from threadpoolctl import threadpool_limits
 
 from simrec.agent import Setup, Training, refresh_and_learn
@@ -30,6 +32,11 @@ DEFAULT_AGENTS = ("popular", "itemknn", "als", "cascade", "sona")
 METRICS = ("recall", "ndcg", "coverage")
 SETTABLE = ("service.budget", "service.no_repeat", "threads")
 SUMMARY_COLUMNS = ["arm", "metric", "mean", "low", "high", "requests"]
+
+GIGABYTE = 1e9
+PROCESS_BYTES = 1.0 * GIGABYTE  # Python, its libraries and a batch in hand
+LOG_COPIES = 3  # a job's own, and two while it is sorted by listener
+AGENT_BYTES_PER_TRACK = 18_000  # measured for `itemknn`, which needs the most of the agents that ship
 
 
 @dataclass(frozen=True)
@@ -119,8 +126,19 @@ def _only_member(scenario: Scenario, arm: str) -> Learner:
     return member
 
 
-def _workers_that_fit(split: TrainTestSplit, scenario: Scenario, workers: int | None) -> int | None:
-    return workers
+def _workers_that_fit(split: TrainTestSplit, scenario: Scenario, asked: int | None) -> int:
+    """Return how many agents to train at once: as many as were asked for or have a core, if memory allows."""
+    memory = psutil.virtual_memory().available
+    log_bytes = LOG_COPIES * (split.past.nbytes + split.future.nbytes + split.catalogue.content.nbytes)
+    if log_bytes > memory:
+        raise InputError(
+            f"Training on this log would need over {log_bytes / GIGABYTE:,.1f} GB, and this machine has "
+            f"{memory / GIGABYTE:,.1f} GB free. Import fewer of its listeners, or shorter embeddings."
+        )
+    job_bytes = PROCESS_BYTES + log_bytes + AGENT_BYTES_PER_TRACK * len(split.catalogue)
+    wanted = asked or loky.cpu_count() // scenario.threads
+    jobs = len(scenario.arms) * scenario.seeds
+    return max(min(wanted, jobs, int(memory // job_bytes)), 1)
 
 
 @leaving_no_garbage()

@@ -1,9 +1,12 @@
 """Measuring, validating, calibrating and evaluating, at tiny sizes. `test_full_size` has the real checks."""
 
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -244,3 +247,23 @@ def test_evaluate_keeps_content_and_batches_small_for_a_large_catalogue(tmp_path
     replay = Replay(split.past, split.future, split.catalogue, no_repeat=1)
     largest = max(len(requests) for _, requests in replay.batches(replay.every(10), history=1))
     assert largest * len(split.catalogue) <= SCORES_AT_ONCE
+
+
+def test_evaluate_trains_no_more_agents_at_once_than_fit_in_memory(log, tmp_path, monkeypatch):
+    asked = []
+
+    def pool(workers):
+        asked.append(workers)
+        return nullcontext(map)
+
+    def with_free_memory(size):
+        monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=size))
+        evaluate(log, ["popular"], tmp_path / str(size), seeds=3, workers=8)
+
+    monkeypatch.setattr("simrec.data.evaluate.pool", pool)
+    for size in (10**12, 25 * 10**8, 10**8):
+        with_free_memory(size)
+    assert asked == [3, 2, 1]
+    with pytest.raises(InputError, match="would need over"):
+        with_free_memory(1000)
+    assert not (tmp_path / "1000").exists()
