@@ -65,7 +65,7 @@ class Concentration:
     def measure_day(self, day: Day, groups: dict[str, Array]) -> dict[str, dict[str, float]]:
         """Take in a day, and return the metrics of each group, whose members are flags [listeners]."""
         catalogue = day.world.catalogue
-        artists = np.count_nonzero(np.bincount(catalogue.artist))
+        artists = int(np.count_nonzero(np.bincount(catalogue.artist)))
         found: dict[str, dict[str, float]] = {}
         for group, members in groups.items():
             # Each group starts the stream afresh, so that its sample does not depend on the other groups.

@@ -37,7 +37,7 @@ def overlap_beyond_chance(windows: Array, partner: Array, tracks: int) -> Array:
     NaN. Chance is what sets of the same sizes would share if they were drawn at random from `tracks`. The
     result is Cohen's kappa: 0 on average for such sets, and 1 for equal sets.
     """
-    is_full = (windows >= 0).all(1)
+    is_full = windows.min(1) >= 0
     rows, places = np.nonzero(windows >= 0)
     cells = (rows, windows[rows, places])
     sets = sparse.csr_array((np.ones(len(rows), bool), cells), shape=(len(windows), tracks))
