@@ -1,7 +1,7 @@
 question: Does retraining on its own recommendations make listeners more alike?
 days: 50
 warmup_days: 10
-primary: {metric: homogenisation}
+primary: {metric: cumulative_overlap}
 world:
   listeners: 100
   tracks: 10

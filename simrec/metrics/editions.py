@@ -5,9 +5,8 @@ from typing import Any
 
 from simrec.plugins.metric_names import Metric
 
-EDITION = (
-    2  # of today's definitions. A run records it as `metrics_edition`; one that has none is of the first
-)
+# Of today's definitions. A run records it as `metrics_edition`, and one that has none is of the first.
+EDITION = 2
 
 # fmt: off
 _FIRST_EDITION = {
