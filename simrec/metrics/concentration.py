@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import bdtrc
 
-from simrec.events import Array, Events
+from simrec.events import Array
 from simrec.scenario.model import Scenario
 from simrec.service.loop import Day
 from simrec.streams import Stream, generator
@@ -65,35 +65,45 @@ class Concentration:
     def measure_day(self, day: Day, groups: dict[str, Array]) -> dict[str, dict[str, float]]:
         """Take in a day, and return the metrics of each group, whose members are flags [listeners]."""
         catalogue = day.world.catalogue
-        artists = int(np.count_nonzero(np.bincount(catalogue.artist)))
+        tracks_by_artist = np.bincount(catalogue.artist)
+        artists = int(np.count_nonzero(tracks_by_artist))
+        tracks = len(catalogue)
         found: dict[str, dict[str, float]] = {}
         for group, members in groups.items():
             # Each group starts the stream afresh, so that its sample does not depend on the other groups.
             rng = generator(day.world.seed, Stream.PLAY_SAMPLES, day.number)
             theirs = members[day.events["listener"]]
             served = theirs & ~day.events["organic"]
-            values = found[group] = {}
-            if self._resample(self.recommended, group, day.events, served, rng):
-                by_track = _counts(self.recommended[group])
-                by_artist = _counts(catalogue.artist[self.recommended[group]])
-                values["coverage"] = len(by_track) / len(catalogue)
-                values["gini"] = gini_beyond_chance(by_track, len(catalogue))
+            values = {}
+            sample = self._resample(self.recommended, group, day.events["track"][served], rng)
+            if sample is not None:
+                by_track = _counts(sample)
+                by_artist = _counts(catalogue.artist[sample])
+                values["coverage"] = len(by_track) / tracks
+                values["gini"] = gini_beyond_chance(by_track, tracks)
                 values["artist_coverage"] = len(by_artist) / artists
                 values["artist_gini"] = gini_beyond_chance(by_artist, artists)
-            if self._resample(self.played, group, day.events, theirs, rng):
-                values["gini_all"] = gini_beyond_chance(_counts(self.played[group]), len(catalogue))
+            sample = self._resample(self.played, group, day.events["track"][theirs], rng)
+            if sample is not None:
+                by_track = _counts(sample)
+                values["gini_all"] = gini_beyond_chance(by_track, tracks)
+            found[group] = values
         return found
 
     def _resample(
-        self, samples: dict[str, Array], group: str, events: Events, chosen: Array, rng: np.random.Generator
-    ) -> bool:
-        """Draw a group's sample from the `chosen` events, and fill it up from the days before if need be.
+        self, samples: dict[str, Array], group: str, plays: Array, rng: np.random.Generator
+    ) -> Array | None:
+        """Return a group's sample of the day's `plays`, filled up from the days before if need be.
 
-        Returns whether there is something to measure: a full sample, with plays of this day in it.
+        Returns None while the sample is not full, and on a day without plays.
         """
-        tracks = events["track"][chosen]
+        count = min(len(plays), self.size)
         # They come in random order, so the part that a later day keeps is a random sample too.
-        today = rng.choice(tracks, min(len(tracks), self.size), replace=False)
-        earlier = samples.get(group, today[:0])
-        samples[group] = np.concatenate([today, earlier])[: self.size]
-        return len(today) > 0 and len(samples[group]) == self.size
+        sample = rng.choice(plays, count, replace=False)
+        if group in samples:
+            earlier = samples[group][: self.size - count]
+            sample = np.concatenate([sample, earlier])
+        samples[group] = sample
+        if not count or len(sample) < self.size:
+            return None
+        return sample

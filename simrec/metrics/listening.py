@@ -44,11 +44,14 @@ class Listening:
 
         popularity = world.recent_plays[day.events["track"]]
         self.served_popularity = per_play(popularity[rows])
-        self.picked_popularity = Tally(np.bincount(everyone, popularity * day.events["organic"], size), picks)
+        picked = day.events["organic"]
+        picked_total = np.bincount(everyone[picked], popularity[picked], size)
+        self.picked_popularity = Tally(picked_total, picks)
 
         self.tallies: dict[str, Tally] = {}
         if world.has_utility:
-            self.tallies["true_utility"] = Tally(np.bincount(who, felt["utility"].clip(0), size))
+            gains = felt["utility"].clip(0)
+            self.tallies["true_utility"] = Tally(np.bincount(who, gains, size))
             self.tallies["utility_per_play"] = per_play(felt["utility"])
         self.tallies["listening_minutes"] = Tally(self.minutes)
         self.tallies["retention"] = Tally(~world.gone)
@@ -60,7 +63,8 @@ class Listening:
         self.tallies["fresh_share"] = per_play(age < FRESH_AGE)
         styles = world.hidden_tracks().get("style")
         if styles is not None:
-            self.tallies["diversity"] = Tally.of(diversity(who, served["track"], styles, size))
+            distances = diversity(who, served["track"], styles, size)
+            self.tallies["diversity"] = Tally.of(distances)
 
     def among(self, members: Array) -> dict[str, float]:
         """Return the metrics that are not ratios of listeners' totals. `members` is flags [listeners]."""

@@ -36,7 +36,8 @@ class Probes:
         present = np.flatnonzero(cohort)
         self.listeners = np.sort(rng.permutation(present)[:LISTENERS])
         was_served = np.zeros(len(world.catalogue), bool)
-        was_served[past["track"][~past["organic"]]] = True
+        recommended = past["track"][~past["organic"]]
+        was_served[recommended] = True
         kinds = {"error_served": np.flatnonzero(was_served), "error_unserved": np.flatnonzero(~was_served)}
         self.tracks: dict[str, Array] = {}  # [listeners, TRACKS], by metric
         for metric, pool in kinds.items():
@@ -51,7 +52,8 @@ class Probes:
         # An agent that draws random numbers to score must go on to serve as if it had not been asked.
         bits = seat.agent.inner.rng.bit_generator
         state = bits.state
-        scores = seat.agent.score(self._requests(loop, seat), tracks)
+        requests = self._requests(loop, seat)
+        scores = seat.agent.score(requests, tracks)
         bits.state = state
         if scores is None:
             return {}

@@ -21,8 +21,10 @@ def kaplan_meier(first_day: Array, days_observed: Array) -> Array:
     `first_day` is the day of age, from 0, on which each track was first recommended, or infinity.
     """
     ages = np.arange(days_observed.max(initial=0))[:, None]
-    at_risk = ((first_day >= ages) & (days_observed > ages)).sum(1)
-    hazard = (first_day == ages).sum(1) / np.maximum(at_risk, 1)
+    is_waiting = (first_day >= ages) & (days_observed > ages)
+    at_risk = is_waiting.sum(1)
+    first_served = (first_day == ages).sum(1)
+    hazard = first_served / np.maximum(at_risk, 1)
     return 1 - np.cumprod(1 - hazard)
 
 
@@ -32,7 +34,8 @@ class Releases:
     kept = ("first_day", "audience", "pairs", "curve", "reach_by_grade")
 
     def __init__(self, world: BaseWorld) -> None:
-        self.first = int((world.catalogue.released < world.day * DAY).sum())
+        is_old = world.catalogue.released < world.day * DAY
+        self.first = int(is_old.sum())
         self.first_day = np.full(world.capacity.tracks - self.first, np.inf)
         self.audience = np.zeros(len(self.first_day), int)
         self.pairs = np.zeros(0, np.int64)  # who has heard which of the tracks still in their first week
@@ -41,9 +44,11 @@ class Releases:
 
     def measure_day(self, day: Day) -> dict[str, float]:
         """Take in a day, and return the metrics of the releases so far."""
-        release_days = np.floor(day.world.catalogue.released[self.first :] / DAY).astype(int)
+        released = day.world.catalogue.released[self.first :]
+        release_days = np.floor(released / DAY).astype(int)
         age = day.number - release_days
-        events = day.events.take(np.flatnonzero(day.events["track"] >= self.first))
+        rows = np.flatnonzero(day.events["track"] >= self.first)
+        events = day.events.take(rows)
         track = events["track"].astype(np.int64) - self.first
 
         served = np.unique(track[~events["organic"]])
@@ -52,16 +57,20 @@ class Releases:
 
         listeners = day.world.capacity.listeners
         pairs = np.union1d(self.pairs, track * listeners + events["listener"])
-        self.pairs = pairs[age[pairs // listeners] < FRESH_DAYS]
+        is_fresh = age[pairs // listeners] < FRESH_DAYS
+        self.pairs = pairs[is_fresh]
         audience = np.bincount(self.pairs // listeners, minlength=len(self.audience))
         self.audience = np.maximum(self.audience, audience)
         observed = age + 1 >= FRESH_DAYS
-        reached = self.audience[: len(age)][observed] >= REACH
+        so_far = self.audience[: len(age)]
+        reached = so_far[observed] >= REACH
 
         quality = day.world.hidden_tracks().get("quality")
         if quality is not None:
-            grade = (ndtr(quality[self.first :][observed]) * GRADES).astype(int)
-            self.reach_by_grade = np.array([mean(reached[grade == number]) for number in range(GRADES)])
+            rank = ndtr(quality[self.first :][observed])
+            grade = (rank * GRADES).astype(int)
+            for number in range(GRADES):
+                self.reach_by_grade[number] = mean(reached[grade == number])
         has_a_week = len(self.curve) >= FRESH_DAYS
         return {
             "fresh_reach": mean(reached),

@@ -28,15 +28,14 @@ ORDER = "offline order"
 RATINGS = "rated 4 or 5"
 PAIRS = "pairs of baselines in Yambda's order"
 CHOSEN = "chosen tracks"
-GAP = "chosen minus random tracks"
+CHOSEN_LESS_RANDOM = "chosen minus random tracks"
 
 Key = tuple[str, str]  # a test and one of its items
 
-REAL: dict[Key, float] = {(NDCG, name): baseline.ndcg for name, baseline in BASELINES.items()} | {
-    (ORDER, PAIRS): 1.0,
-    (RATINGS, CHOSEN): YAHOO_CHOSEN,
-    (RATINGS, GAP): YAHOO_CHOSEN - YAHOO_RANDOM,
-}
+REAL: dict[Key, float] = {(NDCG, name): baseline.ndcg for name, baseline in BASELINES.items()}
+REAL[ORDER, PAIRS] = 1.0
+REAL[RATINGS, CHOSEN] = YAHOO_CHOSEN
+REAL[RATINGS, CHOSEN_LESS_RANDOM] = YAHOO_CHOSEN - YAHOO_RANDOM
 
 
 @dataclass(frozen=True)
@@ -52,34 +51,41 @@ class Predictions:
     def lines(self) -> list[str]:
         """Return the table and its conclusion, for the terminal."""
         lines = [f"{'Predictions that no fit has seen':52} {'simulated':>9} {'real':>9}  95% interval"]
-        lines += [_line(row) for row in self.table.itertuples()]
-        return [
-            *lines,
-            "",
-            self._order(),
-            "SASRec is left out, since it is slow to train.",
-            f"A rating of 4 or 5 is a utility that {YAHOO_RANDOM:.1%} of random tracks reach, as at Yahoo.",
-        ]
+        for row in self.table.itertuples():
+            lines.append(_line(row))
+        lines.append("")
+        lines.append(self._order())
+        lines.append("SASRec is left out, since it is slow to train.")
+        lines.append(f"A rating of 4 or 5 is a utility that {YAHOO_RANDOM:.1%} of random tracks reach.")
+        return lines
 
     def _order(self) -> str:
-        scores = self.table[self.table["test"] == NDCG].set_index("item")
-        if scores["simulated"].isna().any():
+        is_score = self.table["test"] == NDCG
+        scores = self.table[is_score].set_index("item")
+        simulated = scores["simulated"]
+        if simulated.isna().any():
             return "The log has too few plays to order the offline baselines."
-        real = scores["real"].sort_values(ascending=False).index
-        if pairs_in_order(scores["simulated"].to_dict()) == 1:
-            return f"The baselines come in Yambda's order, best first: {', '.join(real)}."
-        simulated = scores["simulated"].sort_values(ascending=False).index
-        return (
-            f"The baselines do not come in Yambda's order. Best first: {', '.join(simulated)}. "
-            f"On Yambda: {', '.join(real)}."
-        )
+        theirs = _best_first(scores["real"])
+        if pairs_in_order(simulated.to_dict()) == 1:
+            return f"The baselines come in Yambda's order, best first: {theirs}."
+        ours = _best_first(simulated)
+        return f"The baselines do not come in Yambda's order. Best first: {ours}. On Yambda: {theirs}."
+
+
+def _best_first(scores: pd.Series) -> str:
+    ranked = scores.sort_values(ascending=False)
+    return ", ".join(ranked.index)
 
 
 def _line(row: Any) -> str:
     label = f"{row.test}: {row.item}"
-    simulated = "none" if math.isnan(row.simulated) else f"{row.simulated:.3f}"
-    spread = "" if math.isnan(row.low) else f"  {row.low:.3f} to {row.high:.3f}"
-    return f"{label:52} {simulated:>9} {row.real:9.3f}{spread}"
+    simulated = "none"
+    if not math.isnan(row.simulated):
+        simulated = f"{row.simulated:.3f}"
+    line = f"{label:52} {simulated:>9} {row.real:9.3f}"
+    if not math.isnan(row.low):
+        line += f"  {row.low:.3f} to {row.high:.3f}"
+    return line
 
 
 def pairs_in_order(ndcg: dict[str, float]) -> float:
@@ -87,7 +93,8 @@ def pairs_in_order(ndcg: dict[str, float]) -> float:
     agreements = []
     for one, other in combinations(BASELINES, 2):
         real_gap = BASELINES[one].ndcg - BASELINES[other].ndcg
-        agreements.append(np.sign(ndcg[one] - ndcg[other]) * np.sign(real_gap))
+        gap = ndcg[one] - ndcg[other]
+        agreements.append(np.sign(gap * real_gap))
     return float(np.mean(agreements) + 1) / 2
 
 
@@ -103,7 +110,7 @@ def _predict(scenario: Scenario, seed: int) -> dict[Key, float]:
     found = {(NDCG, name): value for name, value in ndcg.items()}
     found[ORDER, PAIRS] = pairs_in_order(ndcg)
     found[RATINGS, CHOSEN] = chosen
-    found[RATINGS, GAP] = chosen - YAHOO_RANDOM
+    found[RATINGS, CHOSEN_LESS_RANDOM] = chosen - YAHOO_RANDOM
     return found
 
 
@@ -114,7 +121,9 @@ def predictions(scenario: Scenario, seeds: Iterable[int], mapper: Mapper = map) 
     for (test, item), real in REAL.items():
         values = np.array([run[test, item] for run in runs])
         values = values[~np.isnan(values)]
-        limits = ValueRange(-YAHOO_RANDOM, 1 - YAHOO_RANDOM) if item == GAP else ZERO_TO_ONE
+        limits = ZERO_TO_ONE
+        if item == CHOSEN_LESS_RANDOM:
+            limits = ValueRange(-YAHOO_RANDOM, 1 - YAHOO_RANDOM)
         rows.append((test, item, *interval(values, limits), real, len(values)))
     columns = ["test", "item", "simulated", "low", "high", "real", "seeds"]
     return Predictions(pd.DataFrame(rows, columns=columns))

@@ -56,17 +56,17 @@ _ITEM_KNN = _PLAIN_COUNTS | {
     "session_boost": 1e9,  # so large that a listener's plays weigh by their age alone
 }
 
+# Part of the benchmark's grid for item-kNN, since each value costs a training, and all of it for popularity.
+_KNN_HOURS = (0.008, 0.128, 2)
+_POPULAR_HOURS = (0.5, 1, 2, 3, 6, 12, 24)
+_KNN_GRID = [_ITEM_KNN | {"session_half_life": _half_life(hours)} for hours in _KNN_HOURS]
+_POPULAR_GRID = [{"half_life": _half_life(hours)} for hours in _POPULAR_HOURS]
+
 BASELINES = {
     "most popular": Baseline("popular", 0.019, [{"half_life": FOREVER}]),
-    "decayed popular": Baseline(
-        "popular", 0.026, [{"half_life": _half_life(hours)} for hours in (0.5, 1, 2, 3, 6, 12, 24)]
-    ),
+    "decayed popular": Baseline("popular", 0.026, _POPULAR_GRID),
     "iALS": Baseline("als", 0.041, [_ALS]),
-    "item-kNN": Baseline(
-        "itemknn",
-        0.078,
-        [_ITEM_KNN | {"session_half_life": _half_life(hours)} for hours in (0.008, 0.128, 2)],
-    ),
+    "item-kNN": Baseline("itemknn", 0.078, _KNN_GRID),
     # This figure is not the paper's, but a third party's by the same protocol: N-Mehdi/next-track-rec.
     "own decayed plays": Baseline("repeat", 0.217, [{"decay": 0.9, "counts": "all"}]),
 }
@@ -83,7 +83,8 @@ def pooled_ndcg(lists: Array, listeners: Array, targets: Events) -> float:
     ideal = 0.0
     for listener, ranked in zip(listeners, lists, strict=True):
         played = targets["track"][owners == listener]
-        gained += discounts[np.isin(ranked, played)].sum()
+        is_hit = np.isin(ranked, played)
+        gained += discounts[is_hit].sum()
         ideal += discounts[: len(played)].sum()
     return ratio(gained, ideal)
 
@@ -97,10 +98,14 @@ class HeldOutDay:
         plays["like"] = False
         plays["dislike"] = False
         self.end_of_training = start - GAP
-        self.past = plays[plays["time"] < self.end_of_training]
-        self.targets = plays[(plays["time"] >= start) & (plays["time"] < start + DAY)]
-        self.listeners = np.intersect1d(self.past["listener"], self.targets["listener"]).astype(np.int64)
-        self.catalogue = catalogue.first(self.past["track"].max(initial=0) + 1)
+        time = plays["time"]
+        self.past = plays[time < self.end_of_training]
+        is_that_day = (time >= start) & (time < start + DAY)
+        self.targets = plays[is_that_day]
+        known = np.intersect1d(self.past["listener"], self.targets["listener"])
+        self.listeners = known.astype(np.int64)
+        newest_track = self.past["track"].max(initial=0)
+        self.catalogue = catalogue.first(newest_track + 1)
         self.capacity = capacity
         longest = np.bincount(self.past["listener"], minlength=1).max()
         self.history = int(np.clip(longest, 1, LONGEST_HISTORY))
@@ -115,27 +120,35 @@ class HeldOutDay:
         if "history" in agent_class.Config.model_fields:
             settings = settings | {"history": self.history}
         setup = Setup(capacity=self.capacity, catalogue=self.catalogue, slate=TOP, no_repeat=0, seed=seed)
-        agent = agent_class(agent_class.Config.model_validate(settings), setup)
+        config = agent_class.Config.model_validate(settings)
+        agent = agent_class(config, setup)
         training = Training(
             events=self.past,
             new=len(self.past),
             catalogue=self.catalogue,
             time=self.end_of_training,
             days=None,
-            refresh_teacher=True,
         )
         agent.learn(training)
-        lists = agent.serve(self._requests(agent.history))
+        requests = self._requests(agent.history)
+        lists = agent.serve(requests)
         return pooled_ndcg(lists, self.listeners, self.targets)
+
+    def best_settings(self, baseline: Baseline, seed: int) -> dict[str, Any]:
+        """Return the candidate settings that score highest on the day, the first of them in a tie."""
+        if len(baseline.candidates) == 1:
+            return baseline.candidates[0]
+        return max(baseline.candidates, key=lambda settings: self.ndcg(baseline.agent, settings, seed))
 
     def _requests(self, length: int) -> Requests:
         history, recent = self.histories.last(self.listeners, length)
         # The benchmark counts the age of a play from its listener's last one.
-        last_play, _ = self.histories.last(self.listeners, 1)
+        latest, _ = self.histories.last(self.listeners, 1)
+        last_play = latest[:, 0]
         return Requests(
             listener=self.listeners,
-            time=last_play["time"][:, 0].copy(),
-            surface=last_play["surface"][:, 0].clip(0),
+            time=last_play["time"].copy(),
+            surface=last_play["surface"].clip(0),
             history=history,
             recent=recent,
             catalogue=self.catalogue,
@@ -151,9 +164,6 @@ def benchmark(
     validation = HeldOutDay(events, test.end_of_training - DAY, catalogue, capacity)
     found = {}
     for name, baseline in BASELINES.items():
-        best = 0
-        if len(baseline.candidates) > 1:
-            tried = [validation.ndcg(baseline.agent, settings, seed) for settings in baseline.candidates]
-            best = int(np.argmax(tried))
-        found[name] = test.ndcg(baseline.agent, baseline.candidates[best], seed)
+        settings = validation.best_settings(baseline, seed)
+        found[name] = test.ndcg(baseline.agent, settings, seed)
     return found
