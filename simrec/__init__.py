@@ -40,21 +40,32 @@ if TYPE_CHECKING:
     from simrec.world.listener_model import ListenerModel, Plays, WorldSetup
     from simrec.world.mechanism import Mechanism
 
-# These load on first use, which keeps `import simrec` and `simrec --help` quick.
+# The module of each name that loads on first use, which keeps `import simrec` and `simrec --help` quick.
 _HOMES = {
-    **dict.fromkeys(("Agent", "Capacity", "Catalogue", "Requests", "Setup", "Training"), "agent"),
-    **dict.fromkeys(("Count", "Duration", "Settings"), "settings"),
-    **dict.fromkeys(("Study", "load"), "analysis.study"),
-    **dict.fromkeys(("TasteAction", "VectorTasteAction"), "envs.taste_action"),
-    **dict.fromkeys(("ListenerModel", "Plays", "WorldSetup"), "world.listener_model"),
-    "Mechanism": "world.mechanism",
+    "Agent": "agent",
+    "Capacity": "agent",
+    "Catalogue": "agent",
     "Component": "component",
-    "SecondModel": "agent",
+    "Count": "settings",
     "Day": "service.loop",
+    "Duration": "settings",
+    "ListenerModel": "world.listener_model",
+    "Mechanism": "world.mechanism",
+    "Plays": "world.listener_model",
     "PolicyAgent": "envs.observation",
+    "Requests": "agent",
     "Scenario": "scenario.model",
+    "SecondModel": "agent",
+    "Settings": "settings",
+    "Setup": "agent",
+    "Study": "analysis.study",
+    "TasteAction": "envs.taste_action",
+    "Training": "agent",
+    "VectorTasteAction": "envs.taste_action",
+    "WorldSetup": "world.listener_model",
     "check_agent": "plugins.contract",
     "find_component": "plugins.registry",
+    "load": "analysis.study",
     "metric": "plugins.loading",
     "plot": "report.page",
     "run": "running",
@@ -105,7 +116,7 @@ __all__ = [
     "plot",
     "raw",
     "run",
-]  # fmt: skip
+]
 
 gymnasium.register("simrec/Service-v0", "simrec.envs.service:ServiceEnv")
 gymnasium.register(
@@ -118,7 +129,8 @@ gymnasium.register(
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'simrec' has no attribute '{name}'")
-    return getattr(import_module(f"simrec.{_HOMES[name]}"), name)
+    home = import_module(f"simrec.{_HOMES[name]}")
+    return getattr(home, name)
 
 
 def __dir__() -> list[str]:
