@@ -19,6 +19,8 @@ _LONGEST_MEDIAN = HOUR
 _SURELY_MS = MINUTE * 1000  # as seconds, this would be a median track of 16 hours
 _FAR_FROM_MEDIAN = 200  # times
 _MOST_FAR = 0.1  # of the cells
+_SLIVER = 0.005  # of a track
+_FAR_OVERPLAYED = 10  # times the track's length
 _MOST_OVERPLAYED = 0.25  # of the plays may run for twice the track's length
 
 
@@ -66,11 +68,10 @@ def duration_in_seconds(work: Workspace, table: Table, role: str, parsed: str) -
         return f"{value} / 1000"
     shortest = _SHORTEST_MEDIAN if role == "duration" else 1
     if not shortest <= median / units <= _LONGEST_MEDIAN:
-        choices = " or ".join(table.option(other, role) for other in DURATION_UNITS if other != "duration")
-        raise InputError(
-            f"{table.describe(role)}: the usual value, {shown(median)}, would be a track of "
-            f"{median / units:,.6g} seconds. Give its unit with {choices}."
-        )
+        choices = table.options(role, "duration_seconds", "duration_ms", "duration_minutes")
+        length = f"{median / units:,.6g} seconds"
+        problem = f"the usual value, {shown(median)}, would be a track of {length}"
+        raise InputError(f"{table.describe(role)}: {problem}. Give its unit with {choices}.")
     return f"{value} / {units}"
 
 
@@ -84,13 +85,15 @@ def _check_spread(work: Workspace, rows: Rows, role: str) -> None:
     median = quantile(work.db, rows.name, f"nullif({role}, 0)", 0.5)
     if median is None or _unit_is_stated(rows.table, role):
         return
-    is_far = f"{role} > 0 AND {role} NOT BETWEEN {median / _FAR_FROM_MEDIAN} AND {median * _FAR_FROM_MEDIAN}"
+    shortest = median / _FAR_FROM_MEDIAN
+    longest = median * _FAR_FROM_MEDIAN
+    is_far = f"{role} > 0 AND {role} NOT BETWEEN {shortest} AND {longest}"
     far, example = one(work.db, f"SELECT count(*), min({role}) FROM {rows.usable(is_far)}")
-    if far > max(1, _MOST_FAR * count(work.db, rows.usable(f"{role} > 0"))):
-        raise InputError(
-            f"{rows.table.describe(role)} mixes units: it has both {shown(median)} and {shown(example)}. "
-            f"Put it in one unit, or give --column {role}= to leave it out."
-        )
+    known = count(work.db, rows.usable(f"{role} > 0"))
+    if far > max(1, _MOST_FAR * known):
+        problem = f"mixes units: it has both {shown(median)} and {shown(example)}"
+        advice = f"Put it in one unit, or give --column {role}= to leave it out."
+        raise InputError(f"{rows.table.describe(role)} {problem}. {advice}")
     rows.blank(work, role, is_far, "hundreds of times off the usual duration")
 
 
@@ -102,11 +105,11 @@ def _refuse_time_played_as_duration(work: Workspace, rows: Rows) -> None:
         GROUP BY track HAVING count(*) > 1"""
     varying, tracks = one(work.db, f"SELECT count(*) FILTER (varies), count(*) FROM ({repeated})")
     if varying > max(1, tracks / 2):
-        table = rows.table
+        column = rows.table.describe("duration")
+        choices = rows.table.options("duration", "played_seconds", "played_ms", "duration")
         raise InputError(
-            f"{table.describe('duration')} differs between plays of the same track, so it may be the time "
-            f"played. Say which with {table.option('played_seconds', 'duration')}, "
-            f"{table.option('played_ms', 'duration')} or {table.option('duration', 'duration')}."
+            f"{column} differs between plays of the same track, so it may be the time played. "
+            f"Say which it is with {choices}."
         )
 
 
@@ -117,17 +120,18 @@ def _check_fraction(work: Workspace, rows: Rows, role: str) -> None:
     overplayed, largest = one(work.db, f"SELECT avg(({role} > 2)::INT), max({role}) FROM {rows.usable()}")
     if largest is None:
         return
-    if role == "played" and overplayed > _MOST_OVERPLAYED:
-        others = ("played_percent", "played_seconds", "played_ms", "played_fraction", "count")
-        raise InputError(
-            f"{table.describe(role)} should hold fractions from 0 to 1, and has {shown(largest)}. "
-            f"Give its unit with {' or '.join(table.option(other, role) for other in others)}."
-        )
-    if role == "played_percent" and 0 < largest <= 2:
-        raise InputError(
-            f"{table.describe(role)} should hold percentages, and has none above {shown(largest)}. Give its "
-            f"unit with {table.option('played_fraction', role)} or {table.option(role, role)}."
-        )
+    column = table.describe(role)
+    if role == "played_percent":
+        if 0 < largest <= 2:
+            choices = table.options(role, "played_fraction", "played_percent")
+            problem = f"should hold percentages, and has none above {shown(largest)}"
+            raise InputError(f"{column} {problem}. Give its unit with {choices}.")
+        return
+    if overplayed > _MOST_OVERPLAYED:
+        choices = table.options(role, "played_percent", *TIME_PLAYED_UNITS, "played_fraction", "count")
+        problem = f"should hold fractions from 0 to 1, and has {shown(largest)}"
+        raise InputError(f"{column} {problem}. Give its unit with {choices}.")
+    rows.blank(work, role, f"{role} > {_FAR_OVERPLAYED}", "too large for a fraction")
 
 
 def _check_time_played(work: Workspace, rows: Rows, role: str, fraction: str) -> None:
@@ -135,14 +139,12 @@ def _check_time_played(work: Workspace, rows: Rows, role: str, fraction: str) ->
     table = rows.table
     if _unit_is_stated(table, role):
         return
-    median = quantile(work.db, rows.name, f"nullif({fraction}, 0)", 0.5)
-    if median is None:
+    positive = f"nullif({fraction}, 0)"
+    high = quantile(work.db, rows.name, positive, 0.95)
+    if high is None:
         return
-    high = quantile(work.db, rows.name, f"nullif({fraction}, 0)", 0.95) or 0
-    far_over = scalar(work.db, f"SELECT avg(({fraction} > 10)::INT) FROM {rows.name}")
-    if high < 0.005 or far_over > _MOST_OVERPLAYED:
-        choices = " or ".join(table.option(other, role) for other in TIME_PLAYED_UNITS)
-        raise InputError(
-            f"{table.describe(role)}: the usual play would be {median:.3g} times the length of its track. "
-            f"Give its unit with {choices}."
-        )
+    far_over = scalar(work.db, f"SELECT avg(({fraction} > {_FAR_OVERPLAYED})::INT) FROM {rows.name}")
+    if high < _SLIVER or far_over > _MOST_OVERPLAYED:
+        choices = table.options(role, *TIME_PLAYED_UNITS)
+        problem = f"a long play would be {high:.3g} times the length of its track"
+        raise InputError(f"{table.describe(role)}: {problem}. Give its unit with {choices}.")

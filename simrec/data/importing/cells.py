@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from simrec.data.importing.roles import ID_ROLES, NAME_ROLES
+from simrec.data.importing.roles import FLAG_ROLES, ID_ROLES, NAME_ROLES
 from simrec.data.importing.sql import is_among, literal, matches
 
 # How databases, R, pandas and spreadsheets write "no value". The case matters: a listener can be called Nan.
@@ -28,18 +28,25 @@ def clean_text(cell: str, role: str) -> str:
         tidy = f"regexp_replace({tidy}, '^(\\d+)\\.0$', '\\1')"  # pandas writes 12.0 in a column with a gap
     elif role not in NAME_ROLES:
         tidy = narrow_letters(tidy)
-    return f"""CASE WHEN {_is_clean(cell, markers)} THEN {cell}
-        WHEN NOT {is_among(tidy, ("", *markers))} THEN {tidy} END"""
+    is_clean = _is_clean(cell, markers)
+    if role in FLAG_ROLES:
+        is_clean = f"if({cell} IN ('false', 'true', '0', '1'), true, {is_clean})"
+    is_absent = is_among(tidy, ("", *markers))
+    return f"CASE WHEN {is_clean} THEN {cell} WHEN NOT {is_absent} THEN {tidy} END"
 
 
 def _is_clean(cell: str, markers: tuple[str, ...]) -> str:
     """Return SQL for a quick test that most cells pass, and that spares them the cleaning."""
     starts_with_digit = f"({cell} >= '0' AND {cell} < ':')"
-    is_no_marker = f"{starts_with_digit} OR strlen({cell}) > {max(map(len, markers))}"
-    is_no_marker = f"if({is_no_marker}, true, NOT {is_among(cell, markers)})"
-    has_plain_letters = f"if(strlen({cell}) = length({cell}), true, {matches(cell, _PLAIN_LETTERS)})"
-    endings = " OR ".join(f"ends_with({cell}, {literal(ending)})" for ending in (" ", "\t", "\n", "\0", ".0"))
-    return f"{cell} >= '!' AND NOT ({endings}) AND {is_no_marker} AND {has_plain_letters}"
+    longest_marker = max(map(len, markers))
+    is_marker = is_among(cell, markers)
+    tests = [f"{cell} >= '!'"]
+    for ending in (" ", "\t", "\n", "\0", ".0"):
+        tests.append(f"NOT ends_with({cell}, {literal(ending)})")
+    tests.append(f"if({starts_with_digit} OR strlen({cell}) > {longest_marker}, true, NOT {is_marker})")
+    is_ascii = f"strlen({cell}) = length({cell})"
+    tests.append(f"if({is_ascii}, true, {matches(cell, _PLAIN_LETTERS)})")
+    return " AND ".join(tests)
 
 
 def narrow_letters(text: str) -> str:
@@ -49,18 +56,19 @@ def narrow_letters(text: str) -> str:
     return f"translate({text}, {literal(wide)}, {literal(narrow)})"
 
 
-def flag(cell: str, kind: str, role: str) -> str:
+def flag(role: str, kind: str) -> str:
     """Return SQL for 1 where a cell says yes and 0 where it says no. In a like, -1 is a dislike."""
+    cell = f'"{role}"'
     if kind == "BOOLEAN":
         return f"{cell}::TINYINT"
-    word = f"regexp_replace(lower({cell}::VARCHAR), '[.,]0+$', '')"
-    cases = [
-        f"WHEN {cell}::VARCHAR IN ('0', 'false') THEN 0",
-        f"WHEN {cell}::VARCHAR IN ('1', 'true') THEN 1",
-        f"WHEN {is_among(word, _YES)} THEN 1",
-        f"WHEN {is_among(word, _NO)} THEN 0",
-    ]
+    text = f"{cell}::VARCHAR"
+    word = f"regexp_replace(lower({text}), '[.,]0+$', '')"
+    meanings: dict[tuple[str, ...], int] = {_YES: 1, _NO: 0}
     if role == "like":
-        cases.append(f"WHEN {is_among(word, _THUMBS_UP)} THEN 1")
-        cases.append(f"WHEN {is_among(word, _THUMBS_DOWN)} THEN -1")
-    return f"(CASE WHEN {cell} IS NULL THEN NULL {' '.join(cases)} END)::TINYINT"
+        meanings[_THUMBS_UP] = 1
+        meanings[_THUMBS_DOWN] = -1
+    # The usual spellings come first, so that a large log rarely needs the slower cases.
+    cases = f"WHEN {text} IN ('0', 'false') THEN 0 WHEN {text} IN ('1', 'true') THEN 1"
+    for words, meaning in meanings.items():
+        cases += f" WHEN {is_among(word, words)} THEN {meaning}"
+    return f"(CASE {cases} END)::TINYINT"

@@ -78,19 +78,21 @@ def open_csv(work: Workspace, text: TextCopy, published_header: tuple[str, ...])
     given_names = [name for name in work.options.columns.values() if name]
     lines = text.opening.split("\n")[:_HEADER_WITHIN]
     first = find_first_row(lines, given_names)
-    layout = None if first.has_known_names else layout_without_header(text.original, first.cells)
-    if layout:
-        published_header = layout.header
     by_number = bool(given_names) and all(name.isdecimal() for name in given_names)
+    layout = None
+    if not first.has_known_names:
+        layout = layout_without_header(text.original, first.cells)
+    if layout and not by_number:
+        published_header = layout.header
 
-    numbers = [str(place + 1) for place in range(len(first.cells))]
     has_header_line = first.has_known_names or not (published_header or by_number)
-    if has_header_line:
-        names = first.cells
-    elif published_header and (layout is None or not by_number):
-        names = [*published_header, *numbers[len(published_header) :]]
-    else:
-        names = numbers
+    names = first.cells
+    skipped_lines = first.line + 1
+    if not has_header_line:
+        names = list(published_header)
+        for place in range(len(names), len(first.cells)):
+            names.append(str(place + 1))
+        skipped_lines = first.line
     layout = layout or layout_with_header(text.original, names)
 
     quoted = work.options.quotes
@@ -100,18 +102,12 @@ def open_csv(work: Workspace, text: TextCopy, published_header: tuple[str, ...])
         quotes_nothing = is_recbole or first.separator == "::" or not layout.quoted
         quoted = not quotes_nothing or lines[first.line].startswith('"')
     quote = literal('"' if quoted else "")
-    columns = ", ".join(f"c{place}: 'VARCHAR'" for place in range(len(names)))
+    dialect = f"delim = {literal(first.separator)}, quote = {quote}, escape = {quote}, skip = {skipped_lines}"
     rejects = work.new_name("rejects")
-    # No null_padding: with line breaks in cells it needs the serial reader, which silently loses every
-    # line after an unclosed quote.
-    relation = f"""read_csv({path_literal(text.path)}, columns = {{{columns}}}, auto_detect = false,
-        header = false, skip = {first.line + int(has_header_line)}, delim = {literal(first.separator)},
-        quote = {quote}, escape = {quote}, hive_partitioning = false, store_rejects = true,
-        rejects_table = '{rejects}', rejects_scan = '{rejects}_scans')"""
     return CsvSource(
         names=names,
         types=["VARCHAR"] * len(names),
-        relation=relation,
+        relation=_scan(text, len(names), dialect, rejects),
         layout=layout,
         has_header_line=has_header_line,
         is_slow_to_scan=True,
@@ -120,3 +116,14 @@ def open_csv(work: Workspace, text: TextCopy, published_header: tuple[str, ...])
         title_lines=first.line,
         rejects=rejects,
     )
+
+
+def _scan(text: TextCopy, width: int, dialect: str, rejects: str) -> str:
+    """Return SQL that reads every cell as text, and lists the lines of another width in `rejects`."""
+    file = path_literal(text.path)
+    columns = ", ".join(f"c{place}: 'VARCHAR'" for place in range(width))
+    # No null_padding: with line breaks in cells it needs the serial reader, which silently loses every
+    # line after an unclosed quote.
+    return f"""read_csv({file}, columns = {{{columns}}}, {dialect}, auto_detect = false, header = false,
+        hive_partitioning = false, store_rejects = true, rejects_table = '{rejects}',
+        rejects_scan = '{rejects}_scans')"""

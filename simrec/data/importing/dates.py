@@ -39,14 +39,22 @@ def written_dates(work: Workspace, table: Table, role: str) -> str:
     _check_zones(work, table, role, others)
     day = f"regexp_replace({text}, '{DATE_PARTS}', '\\1 \\2 \\3')"
     clock = f"regexp_replace({text}, '{DATE_PARTS}', '\\4')"
-    order = _date_order(work, table, role, f"SELECT {day} AS day, min({text}) AS example FROM {others}")
-    return f"if({is_iso}, {from_iso}, {_midnight(day, order)} + {_since_midnight(work, clock)})"
+    days_query = f"SELECT {day} AS day, min({text}) AS example FROM {others}"
+    order = _date_order(work, table, role, days_query)
+    midnight = _midnight(day, order)
+    since_midnight = _since_midnight(work, clock)
+    return f"if({is_iso}, {from_iso}, {midnight} + {since_midnight})"
 
 
 def written_clocks(work: Workspace, table: Table, role: str) -> str:
     """Return SQL for the seconds since midnight in a column of clock times such as `14:05` or `2:05 PM`."""
     _check_zones(work, table, role, table.view)
-    return _since_midnight(work, table.text(role))
+    return _since_midnight(work, without_dummy_date(table.text(role)))
+
+
+def without_dummy_date(text: str) -> str:
+    """Return SQL for a time of day without the date that spreadsheets and pandas put before it."""
+    return f"regexp_replace({text}, '^(1899-12-3[01]|1900-01-01|1970-01-01)[T ]', '')"
 
 
 def formatted_dates(work: Workspace, table: Table, role: str, text: str, date_format: str) -> str:
@@ -68,10 +76,9 @@ def _check_zones(work: Workspace, table: Table, role: str, rows: str, text: str 
     defined = {*_PLAIN_ZONES, *(name.upper() for name in work.options.zones)}
     for name, example in found:
         if name is not None and name not in defined:
-            raise InputError(
-                f"{table.describe(role)}: in {shown(example)} the zone abbreviation {name} is ambiguous, "
-                f"since zones share abbreviations. Give its offset from UTC, as in --zone {name}=+01:00."
-            )
+            doubt = f"in {shown(example)} the time zone {name} is ambiguous, since zones share abbreviations"
+            advice = f"Give its offset from UTC, as in --zone {name}=+01:00."
+            raise InputError(f"{table.describe(role)}: {doubt}. {advice}")
 
 
 def _with_offsets(work: Workspace, text: str) -> str:
@@ -82,16 +89,23 @@ def _with_offsets(work: Workspace, text: str) -> str:
 
 def _since_midnight(work: Workspace, clock: str) -> str:
     """Return SQL for the seconds from midnight in UTC to a clock time, which may have a zone."""
-    clock = f"regexp_replace({_with_offsets(work, clock)}, '(?i)^at | ?(UTC|GMT)\\b', '', 'g')"
-    half_day = f"regexp_replace({clock}, '(?i) ?([ap])\\.?m\\b\\.?', ' \\1m')"
+    clock = _with_offsets(work, clock)
+    clock = _replace(clock, r"(?i)^at | ?(?:UTC|GMT)\b|([+-][\d:]+) \(.*\)$", r"\1")
     is_half_day = f"regexp_matches({clock}, '(?i)[\\d ][ap]\\.?m\\b')"
-    formats = [*_TWELVE_HOUR_CLOCKS, *(f"{form} %z" for form in _TWELVE_HOUR_CLOCKS)]
-    # The cast needs seconds before an offset, and no space.
-    with_seconds = f"regexp_replace({clock}, '^(\\d+:\\d+)($|[^:\\d])', '\\1:00\\2')"
-    full_day = f"regexp_replace({with_seconds}, ' ([+-]\\d)', '\\1')"
-    full_day = f"regexp_replace({full_day}, '([+-])(\\d)($|:)', '\\10\\2\\3')"
-    return f"""if({is_half_day}, epoch(try_strptime('1970 ' || {half_day}, {formats})),
-        epoch(try_cast(trim('1970-01-01 ' || {full_day}) AS TIMESTAMPTZ)))"""
+    half_day = _replace(clock, r"(?i) ?([ap])\.?m\b\.?", r" \1m")
+    formats = _TWELVE_HOUR_CLOCKS + [f"{form} %z" for form in _TWELVE_HOUR_CLOCKS]
+    from_half_day = f"try_strptime('1970 ' || {half_day}, {formats})"
+
+    # The cast needs seconds before an offset, no space, and two digits for the offset's hours.
+    full_day = _replace(clock, r"^(\d+:\d+)($|[^:\d])", r"\1:00\2")
+    full_day = _replace(full_day, r" ([+-]\d)", r"\1")
+    full_day = _replace(full_day, r"([+-])(\d)($|:)", r"\10\2\3")
+    from_full_day = f"try_cast(trim('1970-01-01 ' || {full_day}) AS TIMESTAMPTZ)"
+    return f"if({is_half_day}, epoch({from_half_day}), epoch({from_full_day}))"
+
+
+def _replace(text: str, pattern: str, replacement: str) -> str:
+    return f"regexp_replace({text}, {literal(pattern)}, {literal(replacement)}, 'g')"
 
 
 def _midnight(day: str, order: str) -> str:
@@ -110,16 +124,15 @@ def _date_order(work: Workspace, table: Table, role: str, days_query: str) -> st
             days[example] = dict(zip(_ORDERS, midnights, strict=True))
     misfits = {order: [example for example in days if days[example][order] is None] for order in _ORDERS}
     fits = [order for order in _ORDERS if not misfits[order]]
+    column = table.describe(role)
     if not fits:
-        raise InputError(
-            f"{table.describe(role)} mixes date orders: {shown(misfits['month first'][0])} can't be month "
-            f"first and {shown(misfits['day first'][0])} can't be day first. {_FORMAT_ADVICE}"
-        )
+        not_month_first = shown(misfits["month first"][0])
+        not_day_first = shown(misfits["day first"][0])
+        clash = f"{not_month_first} can't be month first and {not_day_first} can't be day first"
+        raise InputError(f"{column} mixes date orders: {clash}. {_FORMAT_ADVICE}")
     for first, second in combinations(fits, 2):
         for example, midnight in days.items():
             if midnight[first] != midnight[second]:
-                raise InputError(
-                    f"{table.describe(role)}: the date {shown(example)} is ambiguous, {first} or {second}. "
-                    + _FORMAT_ADVICE
-                )
+                doubt = f"the date {shown(example)} is ambiguous, {first} or {second}"
+                raise InputError(f"{column}: {doubt}. {_FORMAT_ADVICE}")
     return fits[0]

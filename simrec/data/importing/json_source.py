@@ -21,6 +21,7 @@ _ONE_PER_LINE = r".*\.(jsonl|ndjson|listens)"
 # Where the pages that the ListenBrainz and Last.fm services send keep their plays.
 _PAGE_CONTENTS = ("/payload/listens", "/recenttracks/track", "/track")
 _MOST_FIELDS = 2000
+_Field = tuple[tuple[str, ...], str]  # the keys that lead to a value, and the type that it is read as
 
 
 @dataclass(kw_only=True)
@@ -59,30 +60,39 @@ def open_json(work: Workspace, text: TextCopy) -> JsonSource:
     text.path.unlink()
 
     records = f"{items} WHERE starts_with(json, '{{')"
-    structure = scalar(work.db, f"SELECT json_group_structure(json) FROM {records}")
+    # json_group_structure keeps every record that it is given in memory, so it gets one of each shape.
+    shapes = f"SELECT min(rowid) FROM {records} GROUP BY json_structure(json)"
+    structure = scalar(work.db, f"SELECT json_group_structure(json) FROM {items} WHERE rowid IN ({shapes})")
     fields = list(_fields(json.loads(structure or "{}"), ()))
     if len(fields) > _MOST_FIELDS:
         raise InputError(
             f"{text.original.name} has over {_MOST_FIELDS:,} fields. Each play should be a record."
         )
-    pointers = ", ".join(_pointer(keys) for keys, _ in fields)
-    cells = []
-    for place, (_, kind) in enumerate(fields):
-        cell = f"cells[{place + 1}]"
-        if kind == "VARCHAR[]":
-            cell = f"{cell}::JSON->>'$[*]'"
-        cells.append(f"{cell} AS c{place}")
-    extracted = f"SELECT json_extract_string(json, [{pointers}]) AS cells FROM {records}"
     names = [".".join(keys) for keys, _ in fields]
+    not_records = count(work.db, items) - count(work.db, records)
     return JsonSource(
         names=names,
         types=[kind for _, kind in fields],
-        relation=f"(SELECT {', '.join(cells)} FROM ({extracted}))" if fields else "(SELECT 1 WHERE false)",
+        relation=_as_columns(records, fields),
         layout=layout_with_header(text.original, names),
         is_slow_to_scan=True,
-        not_records=count(work.db, items) - count(work.db, records),
+        not_records=not_records,
         blank_lines=blank_lines,
     )
+
+
+def _as_columns(records: str, fields: list[_Field]) -> str:
+    """Return SQL, to follow FROM, that parses each record once and gives each field a column."""
+    pointers = []
+    columns = []
+    for place, (keys, kind) in enumerate(fields):
+        pointers.append(_pointer(keys))
+        cell = f"cells[{place + 1}]"
+        if kind == "VARCHAR[]":
+            cell = f"{cell}::JSON->>'$[*]'"
+        columns.append(f"{cell} AS c{place}")
+    extracted = f"SELECT json_extract_string(json, [{', '.join(pointers)}]) AS cells FROM {records}"
+    return f"(SELECT {', '.join(columns)} FROM ({extracted}))"
 
 
 def _load_items(work: Workspace, text: TextCopy, form: str) -> str:
@@ -105,8 +115,8 @@ def _load_items(work: Workspace, text: TextCopy, form: str) -> str:
     return items
 
 
-def _fields(structure: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
-    """Yield the keys that lead to each value of a record, with the type that it is read as."""
+def _fields(structure: Any, keys: tuple[str, ...]) -> Iterator[_Field]:
+    """Yield each field of a record, however deeply it is nested."""
     if isinstance(structure, dict):
         for key, inner in structure.items():
             yield from _fields(inner, (*keys, key))

@@ -77,9 +77,9 @@ def _decimal_mark(work: Workspace, table: Table, role: str) -> str:
         return work.options.decimal
     cell = f'"{role}"'
     could_be_either = f"({cell} LIKE '%.___' OR {cell} LIKE '%,___') AND {matches(cell, _EITHER)}"
-    # A comma is the more doubtful, so it is shown first.
+    commas_first = f"contains({cell}, '.'), 1"  # since a comma is the more doubtful
     example = scalar(
-        work.db, f"SELECT {cell} FROM {table.view} WHERE {could_be_either} ORDER BY contains({cell}, '.'), 1"
+        work.db, f"SELECT {cell} FROM {table.view} WHERE {could_be_either} ORDER BY {commas_first}"
     )
     if example is None:
         return "."

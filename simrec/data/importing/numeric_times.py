@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
 from simrec.data.importing.numbers import number
-from simrec.data.importing.options import CLOCK_FORMATS
+from simrec.data.importing.options import CLOCK_FORMATS, PER_SECOND
 from simrec.data.importing.report import shown
-from simrec.data.importing.sql import matches, one, scalar
+from simrec.data.importing.roles import plain
+from simrec.data.importing.sql import matches, scalar
 from simrec.data.importing.tables import Table
 from simrec.data.importing.workspace import Workspace
 from simrec.errors import InputError
 from simrec.events import DAY, HOUR, MINUTE
 
-PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 NUMERIC_FORMATS = (*PER_SECOND, "mixed", "days", "excel")
 YEAR_1973 = 1e8  # seconds: a smaller number counts from some other origin than 1970
 _YEAR_5000 = 1e11  # seconds: a larger number must be in a smaller unit
@@ -66,42 +65,77 @@ def _compact_dates(value: str, pattern: str) -> str:
 
 
 def _guess_format(work: Workspace, table: Table, role: str, value: str) -> str:
+    """Return the unit or the compact format that the values show, and stop if they leave a doubt."""
     magnitudes = _magnitudes(work, table, value)
     if not magnitudes:
         return "s"
+    column = table.describe(role)
     usual = max(magnitudes, key=lambda magnitude: magnitude.rows)
-    if pattern := _compact_format(work, table, value, usual):
-        work.note(f"{table.describe(role)}: read as dates, {pattern}.")
+    pattern = _compact_format(work, table, value, usual)
+    if pattern:
+        work.note(f"{column}: read as dates, {pattern}.")
         return pattern
-    most_are_usual = usual.rows >= 0.9 * sum(magnitude.rows for magnitude in magnitudes)
-    if _EXCEL_1970 < usual.low <= usual.high < _EXCEL_2070 and most_are_usual:
-        if role == "date":
-            work.note(f"{table.describe(role)}: read as a spreadsheet's count of days.")
-            return "excel"
+    if usual.high < YEAR_1973:
+        unit = _unit_of_small_numbers(table, role, usual, magnitudes)
+    else:
+        _refuse_rounded(work, table, role)
+        unit = _unit_by_size(usual.high)
+    _refuse_mixed_units(table, role, usual, magnitudes)
+    if unit != "s":
+        work.note(f"{column}: read as {unit}.")
+    return unit
+
+
+def _unit_of_small_numbers(table: Table, role: str, usual: _Magnitude, magnitudes: list[_Magnitude]) -> str:
+    """Return the unit of times that count from some other origin than 1970."""
+    column = table.describe(role)
+    if plain(table.report.columns[role]).endswith("ms"):
+        return "ms"
+    rows = sum(magnitude.rows for magnitude in magnitudes)
+    could_be_excel = _EXCEL_1970 < usual.low <= usual.high < _EXCEL_2070 and usual.rows >= 0.9 * rows
+    if could_be_excel and role == "date":
+        return "excel"
+    if could_be_excel:
         raise InputError(
-            f"{table.describe(role)}: {shown(usual.low)} is ambiguous, seconds or a spreadsheet's count of "
-            "days. Say which with --date-format s or --date-format excel."
+            f"{column}: {shown(usual.low)} is ambiguous, seconds or a spreadsheet's count of days. "
+            "Say which with --date-format s or --date-format excel."
         )
-    if role == "date" and usual.high < YEAR_1973:
+    if role == "date":
         raise InputError(
-            f"{table.describe(role)}: {shown(usual.high)} is not a date. Say what it counts with "
+            f"{column}: {shown(usual.high)} is not a date. Say what it counts with "
             "--date-format days, s or excel, or give a format such as '%y%m%d'."
         )
+    return "s"
+
+
+def _refuse_mixed_units(table: Table, role: str, usual: _Magnitude, magnitudes: list[_Magnitude]) -> None:
     unit = _unit_by_size(usual.high)
     for other in magnitudes:
-        if other.high >= YEAR_1973 and _unit_by_size(other.high) != unit:
-            larger = max(usual.high, other.high)
-            smaller = min(usual.high, other.high)
-            raise InputError(
-                f"{table.describe(role)} mixes units: {shown(larger)} is in {_unit_by_size(larger)} and "
-                f"{shown(smaller)} in {_unit_by_size(smaller)}. Give --date-format mixed to read each row by "
-                f"its size, or --date-format {unit} to drop the rows in other units."
-            )
-    if unit != "s":
-        work.note(f"{table.describe(role)}: read as {unit}.")
-    elif table.report.columns[role].lower().endswith(("_ms", "_ms:float")):
-        return "ms"  # counted from the start of the log, so too small to show its unit
-    return unit
+        if other.high < YEAR_1973 or _unit_by_size(other.high) == unit:
+            continue
+        smaller, larger = sorted([usual.high, other.high])
+        clash = (
+            f"{shown(larger)} is in {_unit_by_size(larger)} and {shown(smaller)} in {_unit_by_size(smaller)}"
+        )
+        raise InputError(
+            f"{table.describe(role)} mixes units: {clash}. Give --date-format mixed to read each row by its "
+            f"size, or --date-format {unit} to drop the rows in other units."
+        )
+
+
+def _refuse_rounded(work: Workspace, table: Table, role: str) -> None:
+    """Stop if a spreadsheet has saved every time as `1.71E+09`, which is off by weeks."""
+    if table.types[role] != "VARCHAR":
+        return
+    text = table.text(role)
+    is_rounded = matches(text, r"\d([.,]\d{1,5})?[eE]\+\d+")
+    if scalar(work.db, f"SELECT true FROM {table.view} WHERE NOT {is_rounded}"):
+        return
+    example = scalar(work.db, f"SELECT min({text}) FROM {table.view}")
+    raise InputError(
+        f"{table.describe(role)}: times such as {shown(example)} have lost their last digits. "
+        "Export them again in full, or give their unit with --date-format to use them as they are."
+    )
 
 
 def _magnitudes(work: Workspace, table: Table, value: str) -> list[_Magnitude]:
@@ -130,23 +164,24 @@ def _guess_clock_format(work: Workspace, table: Table, role: str, value: str) ->
     if role == "hour":
         return "hours"
     text = table.text(role)
-    high, is_whole, hhmm, hhmmss, padded = one(
-        work.db,
-        f"""SELECT max(value), bool_and(value = round(value)),
-            bool_and({matches("text", "([01][0-9]|2[0-3])[0-5][0-9]")}),
-            bool_and({matches("text", "([01][0-9]|2[0-3])([0-5][0-9]){2}")}),
-            bool_or(starts_with(text, '0'))
-        FROM (SELECT {value} AS value, {text} AS text FROM {table.view}) WHERE isfinite(value)""",
-    )
-    name = table.report.columns[role]
-    if high <= 1 and not is_whole:
+    cells = f"(SELECT {value} AS value, {text} AS text FROM {table.view}) WHERE isfinite(value)"
+
+    def all_cells(test: str) -> bool:
+        return bool(scalar(work.db, f"SELECT bool_and({test}) FROM {cells}"))
+
+    high = scalar(work.db, f"SELECT coalesce(max(value), 0) FROM {cells}")
+    if plain(table.report.columns[role]) in ("hhmm", "hourmin"):
+        return "hhmm"
+    if high <= 1 and not all_cells("value = round(value)"):
         return "days"
     # A count of seconds or minutes is not written with a leading zero.
-    if (hhmm and padded) or re.fullmatch("(?i)hhmm|hourmin", name):
-        return "hhmm"
-    if hhmmss and padded:
-        return "hhmmss"
+    if not all_cells("NOT starts_with(text, '0')"):
+        if all_cells(matches("text", "([01][0-9]|2[0-3])[0-5][0-9]")):
+            return "hhmm"
+        if all_cells(matches("text", "([01][0-9]|2[0-3])([0-5][0-9]){2}")):
+            return "hhmmss"
+    formats = ", ".join(CLOCK_FORMATS)
+    advice = f"Say which with --clock-format ({formats}), or give --column {role}= to use the dates alone."
     raise InputError(
-        f"{table.describe(role)}: {shown(high)} could be a time of day in several ways. Say which with "
-        f"--clock-format ({', '.join(CLOCK_FORMATS)}), or give --column {role}= to use the dates alone."
+        f"{table.describe(role)}: {shown(high)} could be a time of day in several ways. {advice}"
     )

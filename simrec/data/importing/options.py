@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from simrec.data.importing.roles import ROLES
 from simrec.errors import InputError, nearest
 
+PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 CLOCK_FORMATS = ("hhmm", "hhmmss", "hours", "minutes", "seconds", "days")
 
 

@@ -8,7 +8,7 @@ from simrec.data.importing.ratings import Opinions, read_ratings
 from simrec.data.importing.report import shown
 from simrec.data.importing.roles import TIME_PLAYED_UNITS
 from simrec.data.importing.rows import Rows
-from simrec.data.importing.sql import Database, count, first_known, one, scalar
+from simrec.data.importing.sql import Database, count, one, scalar
 from simrec.data.importing.workspace import Workspace
 from simrec.data.skip_flags import NOT_SKIPPED, SKIPPED
 from simrec.errors import InputError
@@ -29,34 +29,21 @@ def make_plays(work: Workspace, rows: Rows, *, has_reaction_files: bool) -> None
     """Make the tables `listeners`, `tracks` and `plays`."""
     db = work.db
     table = rows.table
-    if not count(db, rows.usable(_IS_PLAY)):
-        advice = " If the column does not say what each row is, give --column event= to leave it out."
-        reasons = table.report.reasons() + (advice if table.has("event") else "")
-        raise InputError(f"{table.report.name} has no usable plays.{reasons}")
-    has_endings = count(db, rows.usable("kind IN ('skip', 'complete')")) > 0
-    if has_endings:
-        _join_endings_to_starts(work, rows)
-    amounts = read_amounts(work, rows)
-    opinions = _opinions(work, rows, has_reaction_files=has_reaction_files)
-    played = _played(work, rows, amounts, has_endings=has_endings)
-    organic = [f"{role} = {int(role == 'organic')}" for role in table.among("organic", "recommended")]
-    values = f"""
-        {_start_time(work, rows, amounts)} AS time, session, artist, genre,
-        {played}::FLOAT AS played, {amounts.duration}::FLOAT AS duration,
-        {first_known(organic)}::BOOLEAN AS organic,
-        ({opinions.like})::BOOLEAN AS liked, ({opinions.dislike})::BOOLEAN AS disliked,
-        ({_position(work, rows)})::SMALLINT AS position,
-        {first_known(table.among("propensity"))}::FLOAT AS propensity,
-        {'"order"' if table.has("order") else "NULL"}::FLOAT AS place"""
-
     usable = rows.usable(_IS_PLAY)
+    if not count(db, usable):
+        message = f"{table.report.name} has no usable plays.{table.report.reasons()}"
+        if table.has("event"):
+            message += " If the column does not say what each row is, give --column event= to leave it out."
+        raise InputError(message)
+    values = _play_values(work, rows, has_reaction_files=has_reaction_files)
     number_ids(db, "listeners", f"SELECT listener FROM {usable}")
     number_ids(db, "tracks", f"SELECT track FROM {usable}")
     db.execute(f"""
         CREATE TABLE plays AS
         SELECT typed.* EXCLUDE (listener, track), listeners.id AS listener, tracks.id AS track
-        FROM (SELECT rowid AS play, listener, track, {values} FROM {usable}) typed
+        FROM (SELECT rowid AS play, listener, track, session, artist, genre, {values} FROM {usable}) typed
         JOIN listeners ON typed.listener = listeners.original JOIN tracks ON typed.track = tracks.original""")
+
     _note_near_twins(work, "listeners")
     if table.has("title") and not table.has("track"):
         _note_near_twins(work, "tracks")
@@ -64,6 +51,32 @@ def make_plays(work: Workspace, rows: Rows, *, has_reaction_files: bool) -> None
         work.note("Play counts are not carried: each row is one event, whatever its count.")
     if not table.has("track", "title"):
         work.note("The log names artists and no tracks, so each artist stands as one track.")
+
+
+def _play_values(work: Workspace, rows: Rows, *, has_reaction_files: bool) -> str:
+    """Return SQL for the columns of `plays` that are worked out from the typed rows."""
+    table = rows.table
+    has_endings = count(work.db, rows.usable("kind IN ('skip', 'complete')")) > 0
+    if has_endings:
+        _join_endings_to_starts(work, rows)
+    amounts = read_amounts(work, rows)
+    opinions = _opinions(work, rows, has_reaction_files=has_reaction_files)
+    played = _played(work, rows, amounts, has_endings=has_endings)
+    start = _start_time(work, rows, amounts)
+    position = _position(work, rows)
+    organic = "NULL"
+    if table.has("organic"):
+        organic = "organic = 1"
+        table.ignore("recommended")
+    elif table.has("recommended"):
+        organic = "recommended = 0"
+    propensity = "propensity" if table.has("propensity") else "NULL"
+    place = '"order"' if table.has("order") else "NULL"
+    return f"""
+        {start} AS time, {played}::FLOAT AS played, {amounts.duration}::FLOAT AS duration,
+        ({organic})::BOOLEAN AS organic, ({opinions.like})::BOOLEAN AS liked,
+        ({opinions.dislike})::BOOLEAN AS disliked, ({position})::SMALLINT AS position,
+        {propensity}::FLOAT AS propensity, {place}::DOUBLE AS place"""
 
 
 def _note_near_twins(work: Workspace, name: str) -> None:
@@ -74,9 +87,10 @@ def _note_near_twins(work: Workspace, name: str) -> None:
         GROUP BY rtrim(lower({narrowed}), '.') HAVING count(*) > 1)"""
     found = work.db.execute(f"SELECT count(*) OVER (), * FROM {twins} ORDER BY 2 LIMIT 1").fetchall()
     for groups, first_spelling, last_spelling in found:
+        example = f"{shown(first_spelling)} and {shown(last_spelling)}"
         work.note(
-            f"{groups:,} sets of {name} differ only in letter case, letter width or a final period, such as "
-            f"{shown(first_spelling)} and {shown(last_spelling)}. They are kept apart."
+            f"Warning: {groups:,} sets of {name} differ only in letter case, letter width or a final period, "
+            f"such as {example}. They are kept apart."
         )
 
 
@@ -175,8 +189,7 @@ def _position(work: Workspace, rows: Rows) -> str:
         return "NULL"
     if scalar(work.db, f"SELECT min(position) FROM {rows.usable()}") == 0:
         return "position"
-    work.note(
-        f"{table.describe('position')} has no 0, so it is taken to count from 1, and is stored from 0. "
-        f"If it counts from 0, give {table.option('position_from_0', 'position')}."
-    )
+    column = table.describe("position")
+    option = table.options("position", "position_from_0")
+    work.note(f"{column} has no 0, so it is taken to count from 1. If it counts from 0, give {option}.")
     return "position - 1"

@@ -35,11 +35,13 @@ def read_ratings(work: Workspace, rows: Rows) -> Opinions:
         rows.table.ignore("rating")
         return Opinions()
     low, high = scale
-    rows.blank(work, "rating", f"rating NOT BETWEEN {low} AND {high}", f"unrated or not in {low:g}:{high:g}")
+    is_off_scale = f"rating NOT BETWEEN {low} AND {high}"
+    rows.blank(work, "rating", is_off_scale, f"unrated, or not from {low:g} to {high:g}")
     if low < 0:
         work.note("A rating above 0 is a like, and one below 0 a dislike.")
         return Opinions("rating > 0", "rating < 0")
-    if {rating for rating in counts if low <= rating <= high} <= {0, 1} and high == 1:
+    on_scale = {rating for rating in counts if low <= rating <= high}
+    if high == 1 and on_scale <= {0, 1}:
         work.note("A rating of 1 is a like, and 0 is no opinion.")
         return Opinions("rating > 0")
     like = round(_LIKE_FROM * high, 6)
@@ -64,7 +66,8 @@ def _guess_scale(rows: Rows, counts: Mapping[float, int]) -> tuple[float, float]
     if top is None:
         return None
     highest = max(rating for rating in positive if rating <= top)
-    if highest < _LIKE_FROM * top and (top > 5 or sum(positive.values()) >= _ENOUGH_TO_REACH_THE_TOP):
+    are_few_stars = top == 5 and highest >= 3 and sum(positive.values()) < _ENOUGH_TO_REACH_THE_TOP
+    if highest < _LIKE_FROM * top and not are_few_stars:
         _stop(rows, f"the highest rating is {shown(highest)}, so the scale may not go up to {top}")
     # Where ratings are optional, 0 is how exports write "unrated".
     return (min(1, *positive), top)
@@ -100,8 +103,10 @@ def _top(rows: Rows, positive: Mapping[float, int]) -> int | None:
         return 5
     if within_10 >= _CLEAR_MAJORITY:
         return 10
-    if within_10 >= 0.5:
-        _stop(rows, f"half of the ratings are 10 or less, but others reach {shown(highest)}")
+    # One value alone above 10, such as 99, is more likely a code than a rating.
+    values_above_10 = sum(rating > 10 for rating in positive)
+    if within_10 >= 0.5 or (within_10 > 0 and values_above_10 == 1):
+        _stop(rows, f"many ratings are 10 or less, but others reach {shown(highest)}")
     return 100 if _share(positive, up_to=100) >= _CLEAR_MAJORITY else None
 
 

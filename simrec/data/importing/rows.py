@@ -20,14 +20,14 @@ from simrec.errors import InputError
 # The words of an event column that stand for each kind of row.
 _EVENT_WORDS = {
     "play": "listen listened play played stream streamed scrobble start started",
-    "skip": "skip skipped",
+    "skip": "skip skipped next",
     "complete": "complete completed finish finished",
     "like": "like liked love loved thumbsup",
     "dislike": "dislike disliked thumbsdown",
     "undo": "unlike undislike",
 }
 # Columns that an export of one person's history may have, and that can't be the listener under another name.
-_NOT_A_LISTENER = r"album.*|release.*|.*mbid|.*url|utctime|date|time|number\d+"
+_NOT_A_LISTENER = r"album.*|release.*|.*mbid|.*url|utctime|date|time"
 _YEAR_1990 = 631e6  # seconds
 _YEAR_2100 = 4102e6
 _PLACEHOLDER_UP_TO = 1e6  # seconds: 0, 1 and the like are how exports write an unknown time
@@ -71,32 +71,28 @@ def type_rows(work: Workspace, table: Table, kind: str) -> Rows:
     if kind != "play":
         table.ignore(*NUMBER_ROLES, *FLAG_ROLES)
     listener = _listener(work, table)
-    table.require("track", "title", "artist")
+    track = track_key(table)
     times = read_times(work, table)
-    values = {role: flag(f'"{role}"', table.types[role], role) for role in table.among(*FLAG_ROLES)}
-    values |= {role: number(work, table, role) for role in table.among(*NUMBER_ROLES)}
-
-    parsed = [
-        "*",
-        f"{listener} AS listener_key",
-        f"{track_key(table)} AS track_key",
-        f"{_event_kind(table) if table.has('event') else literal(kind)} AS kind",
-        f"({times.seconds if times else 'NULL'})::DOUBLE AS parsed_time",
-        *(f"{value} AS parsed_{role}" for role, value in values.items()),
-    ]
     faults = _faults(table, times)
-    fault_cases = " ".join(f"WHEN {fault.holds} THEN {code}" for code, fault in enumerate(faults))
+    value_roles = table.among(*FLAG_ROLES, *NUMBER_ROLES)
+
+    kinds = _event_kind(table) if table.has("event") else literal(kind)
+    seconds = times.seconds if times else "NULL"
+    parsed = f"{listener} AS listener_key, {track} AS track_key, {kinds} AS kind"
+    parsed += f", ({seconds})::DOUBLE AS parsed_time"
+    for role in value_roles:
+        value = flag(role, table.types[role]) if role in FLAG_ROLES else number(work, table, role)
+        parsed += f", {value} AS parsed_{role}"
+    cases = " ".join(f"WHEN {fault.holds} THEN {code}" for code, fault in enumerate(faults))
+    judged = f"SELECT *, (CASE {cases} END)::TINYINT AS fault FROM (SELECT *, {parsed} FROM {table.view})"
+    stored = ", ".join(_stored_columns(table, faults, value_roles))
     rows = Rows(work.new_name("rows"), table)
-    work.db.execute(f"""
-        CREATE TABLE {rows.name} AS SELECT {", ".join(_stored_columns(table, faults, list(values)))}
-        FROM (
-            SELECT *, (CASE {fault_cases} END)::TINYINT AS fault
-            FROM (SELECT {", ".join(parsed)} FROM {table.view}))""")
+    work.db.execute(f"CREATE TABLE {rows.name} AS SELECT {stored} FROM ({judged})")
 
     _count_faults(work, rows, faults)
     if times:
         _check_times(work, rows, times, faults)
-    for role in values:
+    for role in value_roles:
         _count_unreadable(work, rows, role)
     if table.has("track") and table.has("title"):
         _lend_ids(work, rows)
@@ -119,7 +115,7 @@ def _listener(work: Workspace, table: Table) -> str:
 
 def _event_kind(table: Table) -> str:
     text = table.text("event")
-    word = f"regexp_replace(lower({text}), '[ _.-]', '', 'g')"
+    word = f"regexp_replace(lower({text}), '[ _.-]|track|song', '', 'g')"
     # The usual spellings come first, so that a large log rarely needs the slower cases.
     cases = [f"WHEN {text} IN ('listen', 'play') THEN 'play'"]
     for kind, words in _EVENT_WORDS.items():
@@ -131,8 +127,11 @@ def _faults(table: Table, times: Times | None) -> list[_Fault]:
     """Return the reasons to drop a row, of which the first that holds is counted."""
     faults = [_Fault("blank", " AND ".join(f'"{role}" IS NULL' for role in table.types))]
     if table.has_header_line:
-        names = [(table.text(role), literal(table.report.columns[role])) for role in list(table.types)[:2]]
-        faults.append(_Fault("a repeat of the header", " AND ".join(f"{a} = {b}" for a, b in names)))
+        is_header = []
+        for role in list(table.types)[:2]:
+            name = literal(table.report.columns[role])
+            is_header.append(f"{table.text(role)} = {name}")
+        faults.append(_Fault("a repeat of the header", " AND ".join(is_header)))
     faults.append(_Fault("no listener", "listener_key IS NULL"))
     if table.has("episode"):
         faults.append(_Fault("a podcast episode", "track_key IS NULL AND episode IS NOT NULL"))
@@ -151,17 +150,11 @@ def _faults(table: Table, times: Times | None) -> list[_Fault]:
 
 def _stored_columns(table: Table, faults: list[_Fault], value_roles: list[str]) -> list[str]:
     examples = " ".join(f"WHEN {code} THEN {fault.example}" for code, fault in enumerate(faults))
-    columns = [
-        "fault",
-        f"(CASE fault {examples} END)::VARCHAR AS example",
-        "kind",
-        "listener_key AS listener",
-        "track_key AS track",
-        "parsed_time AS time",
-        f"{table.text('session')} AS session",
-        f"{table.text('artist')} AS artist",
-        f"{genre_key(table)} AS genre",
-    ]
+    columns = [f"fault, (CASE fault {examples} END)::VARCHAR AS example"]
+    columns.append("kind, listener_key AS listener, track_key AS track, parsed_time AS time")
+    for role in ("session", "artist"):
+        columns.append(f"{table.text(role)} AS {role}")
+    columns.append(f"{genre_key(table)} AS genre")
     if table.has("track") and table.has("title"):
         columns.append(f"{title_key(table)} AS title_key")
     if table.has("end_reason"):
@@ -202,11 +195,12 @@ def _check_times(work: Workspace, rows: Rows, times: Times, faults: list[_Fault]
     """Stop if most times can't be read, and drop the rows whose time is a placeholder or a typing error."""
     report = rows.table.report
     code = [fault.reason for fault in faults].index("unreadable time")
-    if count(work.db, f"{rows.name} WHERE fault = {code}") > count(work.db, rows.usable()):
-        raise InputError(
-            f"{rows.table.describe(times.roles[0])}: most times can't be read.{report.reasons()} "
-            f"Say how to read them with --date-format, or give --column {times.roles[0]}= to do without."
-        )
+    unreadable = count(work.db, f"{rows.name} WHERE fault = {code}")
+    if unreadable > count(work.db, rows.usable()):
+        role = times.roles[0]
+        column = rows.table.describe(role)
+        advice = f"Say how to read them with --date-format, or give --column {role}= to do without."
+        raise InputError(f"{column}: most times can't be read.{report.reasons()} {advice}")
     usual = quantile(work.db, rows.name, "if(fault IS NULL, time, NULL)", 0.5)
     if usual is None:
         return
@@ -222,16 +216,15 @@ def _check_times(work: Workspace, rows: Rows, times: Times, faults: list[_Fault]
 
 def _count_unreadable(work: Workspace, rows: Rows, role: str) -> None:
     """Count the cells that were left empty. If they are the most, the column does not play this role."""
-    readable, unreadable, example = one(
-        work.db,
-        f"""SELECT count("{role}"), count(unreadable_{role}), min(unreadable_{role}) FROM {rows.usable()}""",
-    )
+    table = rows.table
+    tallies = f'count("{role}"), count(unreadable_{role}), min(unreadable_{role})'
+    readable, unreadable, example = one(work.db, f"SELECT {tallies} FROM {rows.usable()}")
     if unreadable > max(readable, 1):
-        raise InputError(
-            f"{rows.table.describe(role)}: most cells, such as {shown(example)}, can't be read as {role}. "
-            f"Give {rows.table.option('ROLE', role)} with its real role, or --column {role}= to leave it out."
-        )
-    rows.table.report.blank(role, "unreadable", unreadable, example)
+        problem = f"most cells, such as {shown(example)}, can't be read as {role}"
+        rename = table.options(role, "ROLE")
+        advice = f"Give {rename} with its real role, or --column {role}= to leave it out."
+        raise InputError(f"{table.describe(role)}: {problem}. {advice}")
+    table.report.blank(role, "unreadable", unreadable, example)
 
 
 def _lend_ids(work: Workspace, rows: Rows) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,12 +11,16 @@ from simrec.data.importing.cells import clean_text
 from simrec.data.importing.csv_source import open_csv
 from simrec.data.importing.json_source import is_json, open_json
 from simrec.data.importing.layouts import Companion, Layout, layout_with_header
+from simrec.data.importing.parquet_source import open_parquet
 from simrec.data.importing.report import FileReport
 from simrec.data.importing.roles import NAME_ROLES, assign_roles
 from simrec.data.importing.sources import Source, copy_text
-from simrec.data.importing.sql import count, one, path_literal
+from simrec.data.importing.sql import count, one
 from simrec.data.importing.workspace import Workspace
 from simrec.errors import InputError
+
+_DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Z][a-z]{2,8})[-/. ]\d{4})(\D|$)"
+_OTHER_DATES = "(?i)release|birth|regist|sign|join|upload|added"
 
 
 @dataclass
@@ -29,6 +34,7 @@ class Table:
     has_header_line: bool
     report: FileReport
     empty: dict[str, str] = field(default_factory=dict)  # role -> a column that holds no value
+    unused_dates: list[str] = field(default_factory=list)  # columns with no role that look like dates
 
     def has(self, *roles: str) -> bool:
         """Return whether the table has any of these roles."""
@@ -42,10 +48,11 @@ class Table:
         """Return the file and the column, to start a message."""
         return f"{self.report.name}, column '{self.report.columns[role]}'"
 
-    def option(self, role: str, instead_of: str) -> str:
-        """Return the option that gives `role` to the column which now plays `instead_of`."""
+    def options(self, instead_of: str, *roles: str) -> str:
+        """Return the options that give one of `roles` to the column which now plays `instead_of`."""
         name = self.report.columns[instead_of]
-        return f"--column '{role}={name}'" if " " in name else f"--column {role}={name}"
+        quote = "'" if " " in name else ""
+        return " or ".join(f"--column {quote}{role}={name}{quote}" for role in roles)
 
     def ignore(self, *roles: str) -> None:
         """Stop using these roles, and list their columns as not used."""
@@ -80,55 +87,83 @@ class Table:
 def open_table(work: Workspace, paths: Sequence[Path], companion: Companion | None = None) -> Table:
     """Open the parts of the plays, or a companion's file, and add the table to the report."""
     sources = [_open_source(work, path, companion) for path in paths]
-    names = list(sources[0].names)
-    for source in sources[1:]:
-        names += [name for name in source.names if name not in names]
-    layout = sources[0].layout if len(sources) == 1 else layout_with_header(paths[0], names)
-    label = paths[0].name if len(paths) == 1 else f"{paths[0].name} and {len(paths) - 1} more"
-    if not names:
-        raise InputError(f"{label} has no usable rows.")
-
-    published = dict(companion.columns if companion else layout.columns)
-    vectors = [name for name in names if name.endswith(":float_seq")]
-    if companion and len(vectors) == 1:
-        published["embedding"] = vectors[0]
-    places, stated = assign_roles(label, names, work.options.columns, published, strict=companion is None)
-    columns = {role: names[place] for role, place in places.items()}
-    unused = [
-        name or f"number {place + 1}" for place, name in enumerate(names) if place not in places.values()
-    ]
-    report = FileReport(label, columns, unused)
+    table = _name_columns(work, paths, sources, companion)
+    report = table.report
     work.report.files.append(report)
-    table = Table(work.new_name("file"), {}, stated, layout, sources[0].has_header_line, report)
-    if not places:
+    if not report.columns:
         return table
+    if companion is None:
+        table.unused_dates = _find_dates(work, sources[0], report.unused)
 
     _load(work, table, sources)
     rows, *filled = one(work.db, f"SELECT count(*), count(COLUMNS(*)) FROM {table.view}")
     report.read += rows
     if companion is None and not rows:
-        raise InputError(f"{label} has no usable rows.{report.reasons()}")
-    types = map(str, work.db.table(table.view).types)
-    table.types = dict(zip(places, types, strict=True))
-    if rows:
-        table.empty = {role: columns[role] for role, values in zip(places, filled, strict=True) if not values}
-        table.ignore(*table.empty)
+        raise InputError(f"{report.name} has no usable rows.{report.reasons()}")
+    types = work.db.table(table.view).types
+    for role, kind, values in zip(report.columns, types, filled, strict=True):
+        table.types[role] = str(kind)
+        if rows and not values:
+            table.empty[role] = report.columns[role]
+    table.ignore(*table.empty)
     return table
+
+
+def _name_columns(
+    work: Workspace, paths: Sequence[Path], sources: Sequence[Source], companion: Companion | None
+) -> Table:
+    """Return a table whose columns have their roles, and which holds no rows yet."""
+    first = sources[0]
+    names = list(first.names)
+    layout = first.layout
+    label = paths[0].name
+    if len(sources) > 1:
+        for source in sources[1:]:
+            names += [name for name in source.names if name not in names]
+        layout = layout_with_header(paths[0], names)
+        label += f" and {len(paths) - 1} more"
+    if not names:
+        raise InputError(f"{label} has no usable rows.")
+
+    published = dict(layout.columns)
+    if companion:
+        published = dict(companion.columns)
+        vectors = [name for name in names if name.endswith(":float_seq")]
+        if len(vectors) == 1:
+            published["embedding"] = vectors[0]
+    places, stated = assign_roles(label, names, work.options.columns, published, strict=companion is None)
+    columns = {role: names[place] for role, place in places.items()}
+    unused = []
+    for place, name in enumerate(names):
+        if place not in places.values():
+            unused.append(name or f"number {place + 1}")
+    return Table(
+        view=work.new_name("file"),
+        types={},
+        stated=stated,
+        layout=layout,
+        has_header_line=first.has_header_line,
+        report=FileReport(label, columns, unused),
+    )
+
+
+def _find_dates(work: Workspace, source: Source, candidates: Sequence[str]) -> list[str]:
+    """Return those of the named columns whose first cells are dates, and could be the dates of plays."""
+    tests = {}
+    for place, name in enumerate(source.names):
+        if name in candidates and not re.search(_OTHER_DATES, name):
+            tests[name] = f"bool_and(regexp_matches(c{place}::VARCHAR, '{_DATE}'))"
+    if not tests:
+        return []
+    found = one(work.db, f"SELECT {', '.join(tests.values())} FROM (FROM {source.relation} LIMIT 20)")
+    return [name for name, is_date in zip(tests, found, strict=True) if is_date]
 
 
 def _open_source(work: Workspace, path: Path, companion: Companion | None) -> Source:
     with path.open("rb") as file:
         is_parquet = file.read(4) == b"PAR1"
     if is_parquet:
-        scan = f"read_parquet({path_literal(path)}, hive_partitioning = false)"
-        relation = work.db.sql(f"FROM {scan}")
-        places = ", ".join(f"c{place}" for place in range(len(relation.columns)))
-        return Source(
-            names=relation.columns,
-            types=[str(kind) for kind in relation.types],
-            relation=f"{scan} AS file({places})",
-            layout=layout_with_header(path, relation.columns),
-        )
+        return open_parquet(work, path)
     published_encoding = companion.encoding if companion else None
     text = copy_text(work, path, work.options.encoding or published_encoding or "utf-8")
     if is_json(text):
@@ -161,8 +196,13 @@ def _load(work: Workspace, table: Table, sources: Sequence[Source]) -> None:
 
 def _role_cells(table: Table, source: Source) -> tuple[list[str], list[str]]:
     """Return SQL for each role's column, and the roles whose cells list one value for each play."""
-    cells = {role: _cell(source, role, name) for role, name in table.report.columns.items()}
-    is_sequential = any(kind.endswith("[]") for role, (_, kind) in cells.items() if role in ("track", "time"))
+    cells = {}
+    is_sequential = False  # whether each row holds a listener's whole sequence of plays
+    for role, name in table.report.columns.items():
+        cells[role] = _cell(source, role, name)
+        _, kind = cells[role]
+        if role in ("track", "time") and kind.endswith("[]"):
+            is_sequential = True
     selected = []
     lists = []
     for role, (cell, kind) in cells.items():
@@ -195,5 +235,6 @@ def _cleaned(cell: str, kind: str, role: str) -> str:
     if kind == "VARCHAR":
         return clean_text(cell, role)
     if kind in ("FLOAT", "DOUBLE"):
-        return f"nullif({cell}, 'nan')"
+        # Not nullif: Parquet's statistics leave NaN out, so DuckDB would take a comparison with it for false.
+        return f"if(isnan({cell}), NULL, {cell})"
     return cell

@@ -4,19 +4,26 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from simrec.data.importing.dates import DATE_PARTS, formatted_dates, written_clocks, written_dates
+from simrec.data.importing.dates import (
+    DATE_PARTS,
+    formatted_dates,
+    without_dummy_date,
+    written_clocks,
+    written_dates,
+)
 from simrec.data.importing.numbers import number
 from simrec.data.importing.numeric_times import (
     NUMERIC_FORMATS,
-    PER_SECOND,
     YEAR_1973,
     numeric_clocks,
     numeric_times,
 )
+from simrec.data.importing.options import PER_SECOND
 from simrec.data.importing.roles import TIME_ROLES
 from simrec.data.importing.sql import matches, one, scalar
 from simrec.data.importing.tables import Table
 from simrec.data.importing.workspace import Workspace
+from simrec.errors import InputError
 from simrec.events import DAY, MINUTE
 
 _SAMPLE_ROWS = 2000
@@ -40,6 +47,7 @@ class _Looks(NamedTuple):
 def read_times(work: Workspace, table: Table) -> Times | None:
     """Return the table's times, if it has any, and list the columns of time that they don't use."""
     times = _day_or_moment(work, table)
+    _check_unused_dates(work, table, times)
     if times:
         clock_roles = [role for role in table.among("clock", "time", "hour") if role not in times.roles]
         if clock_roles and _is_whole_days(work, table, times):
@@ -47,6 +55,19 @@ def read_times(work: Workspace, table: Table) -> Times | None:
     used = times.roles if times else []
     table.ignore(*(role for role in TIME_ROLES if role not in used))
     return times
+
+
+def _check_unused_dates(work: Workspace, table: Table, times: Times | None) -> None:
+    """Stop if the guessed times have no date in them while a column of dates lies unused."""
+    if not table.unused_dates or table.stated.intersection(TIME_ROLES):
+        return
+    name = table.unused_dates[0]
+    advice = f"The column '{name}' seems to hold dates. To use them, give --column 'date={name}'."
+    if times is None:
+        work.note(advice)
+    elif times.roles == ["time"] and not _looks(work, table, "time").date:
+        keep = table.options("time", "time")
+        raise InputError(f"{table.describe('time')} holds no dates. {advice} To do without, give {keep}.")
 
 
 def _day_or_moment(work: Workspace, table: Table) -> Times | None:
@@ -126,9 +147,9 @@ def _fits(work: Workspace, table: Table, seconds: str) -> bool:
 
 
 def _looks(work: Workspace, table: Table, role: str) -> _Looks:
-    if table.types[role].startswith(("TIMESTAMP", "DATE")):
-        return _Looks(number=False, date=True, clock=False)
     text = table.text(role)
+    if table.has("date") and role != "date":
+        text = without_dummy_date(text)
     sample = f"SELECT {text} AS text FROM {table.view} WHERE {text} IS NOT NULL LIMIT {_SAMPLE_ROWS}"
     is_number = matches("text", r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?|\d{1,3}([ ,.']\d{3})+([.,]\d+)?")
     is_large = f"coalesce(try_cast(text AS DOUBLE), 0) >= {YEAR_1973}"

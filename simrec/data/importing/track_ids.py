@@ -75,8 +75,9 @@ def _refuse_ids_with_several_titles(work: Workspace, table: Table) -> None:
     clashing = scalar(work.db, f"SELECT coalesce(sum(plays), 0) FROM {clashes}")
     if clashing > _MOST_CLASHING * count(work.db, table.view):
         track, _, first_title, last_title = one(work.db, f"FROM {clashes} ORDER BY plays DESC, track LIMIT 1")
+        problem = f"the id {shown(track)} stands for both {shown(first_title)} and {shown(last_title)}"
+        keep = table.options("track", "track")
         raise InputError(
-            f"{table.describe('track')}: the id {shown(track)} stands for both {shown(first_title)} and "
-            f"{shown(last_title)}. Give --column track= to tell tracks apart by artist and title, or "
-            f"{table.option('track', 'track')} if these are ids after all."
+            f"{table.describe('track')}: {problem}. Give --column track= to tell tracks apart by artist and "
+            f"title, or {keep} if these are ids after all."
         )

@@ -1,7 +1,7 @@
 """Any table imports to the same events however it is spelled, or stops with the cause."""
 
 import gzip
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pyarrow as pa
@@ -319,3 +319,11 @@ def test_only_the_last_events_can_be_read(import_text, tmp_path, last):
     path = tmp_path / "out.parquet"
     pq.write_table(pq.read_table(path), path, row_group_size=2)
     assert read_imported(path, last_events=last).events["time"].to_pylist() == EVENTS["time"][-last:]
+
+
+def test_parquet_with_nan_for_an_id_and_time_spans_for_durations(tmp_path):
+    columns = {"user": [1, 1], "item": [7.0, float("nan")], "duration": [timedelta(seconds=190)] * 2}
+    pq.write_table(pa.table(columns), tmp_path / "log.parquet")
+    report = import_log(tmp_path / "log.parquet", tmp_path / "out.parquet")
+    assert report.files[0].dropped == {"no track": 1}
+    assert read_imported(tmp_path / "out.parquet").events["duration"].to_pylist() == [190]
