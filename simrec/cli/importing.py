@@ -68,7 +68,8 @@ def import_(
             quotes=quotes,
             one_listener=one_listener,
         )
-    print_lines(report.lines())
+    for line in report.lines():
+        print_lines([line], err=line.startswith("Warning: "))
 
 
 def _parse_scale(text: str) -> tuple[float, float]:

@@ -89,8 +89,8 @@ def _note_near_twins(work: Workspace, name: str) -> None:
     for groups, first_spelling, last_spelling in found:
         example = f"{shown(first_spelling)} and {shown(last_spelling)}"
         work.note(
-            f"Warning: {groups:,} sets of {name} differ only in letter case, letter width or a final period, "
-            f"such as {example}. They are kept apart."
+            f"Warning: some {name} differ only in letter case, letter width or a final period, such as "
+            f"{example} ({groups:,} found). They are kept apart."
         )
 
 
