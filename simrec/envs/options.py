@@ -19,7 +19,7 @@ PluginsOption = Iterable[Plugin] | Plugin
 
 def read_plugins(plugins: PluginsOption) -> Plugins:
     """Load the files or classes that hold the scenario's mechanisms or listener model."""
-    return Plugins([plugins] if isinstance(plugins, str | Path | type) else plugins)  # type: ignore[arg-type]
+    return Plugins([plugins] if isinstance(plugins, str | Path | type) else plugins)
 
 
 def read_options(

@@ -61,6 +61,14 @@ def protect_reads(reads: Iterable[Read], package: str) -> None:
         protect(read.module, read.name)
         if isinstance(read.value, np.ndarray):
             read.value.flags.writeable = False
+        if _comes_from_library(read.value):
+            continue  # other modules' own imports of it have no bearing on compiled code
         for module_name, namespace in namespaces.items():
             if read.name in namespace and namespace[read.name] is read.value:
                 protect(module_name, read.name)
+
+
+def _comes_from_library(value: Any) -> bool:
+    if isinstance(value, ModuleType):
+        return is_library(value.__name__)
+    return callable(value) and is_library(getattr(value, "__module__", None) or "")
