@@ -5,7 +5,6 @@ question: Does an A/B test read the lift that a launch would bring?
 days: 8
 seeds: 4
 primary: {metric: fresh_share, smallest_effect: 0.1}
-world: {releases_per_day: 30}
 arms:
   all_a: &a {agent: cascade}
   all_b: &b {agent: cascade, remedies: {fresh_slot: 0.2}}

@@ -8,10 +8,6 @@ seeds: 3
 primary:
   metric: fresh_share     # recommended plays that go to tracks under a week old
   smallest_effect: 0.2    # a fifth of the control's share
-world:
-  listeners: 1500
-  tracks: 6000
-  releases_per_day: 30    # about ten times the real rate, to have enough to measure
 arms:
   cascade: {agent: cascade}   # the first arm is the control
   mobius: {agent: mobius}

@@ -3,7 +3,6 @@ name: freshness
 question: What does training delay cost, from ten minutes to a week?
 days: 14
 seeds: 3
-world: {releases_per_day: 30}
 arms:
   10 minutes: {agent: cascade, pipeline: {train_every: 10m}}
   1 hour: {agent: cascade, pipeline: {train_every: 1h}}

@@ -9,6 +9,7 @@ arms:
   cascade: {agent: cascade}
   mobius: {agent: mobius}
   sona: {agent: sona}
+  repeat: {agent: repeat}
   popular: {agent: popular}
   random: {agent: random}
   oracle: {agent: oracle}     # knows the hidden truth

@@ -4,7 +4,6 @@ question: What does each remedy buy, and what does it cost in listening time?
 days: 7
 seeds: 4
 primary: {metric: listening_minutes}
-world: {releases_per_day: 30}
 arms:
   plain: {agent: cascade}
   explore_3: {agent: cascade, remedies: {explore: 0.03}}

@@ -4,7 +4,7 @@ question: Does the order of three simple recommenders depend on what was assumed
 days: 3
 seeds: 40
 robustness: true
-world: {listeners: 800, tracks: 3000}
+world: {listeners: 800, tracks: 32000}
 arms:
   als: {agent: als}
   itemknn: {agent: itemknn}

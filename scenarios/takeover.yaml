@@ -5,7 +5,6 @@ question: What happens to discovery and coverage as Sona takes over and the old 
 days: 18
 seeds: 4
 primary: {metric: discovery, smallest_effect: 0.05}
-world: {releases_per_day: 30}
 arms:
   cascade: {agent: cascade}
   takeover:

@@ -1,7 +1,7 @@
 """The contract between the service and a recommender."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -23,8 +23,11 @@ class Catalogue:
     duration: Array  # seconds
     released: Array  # seconds, on the log's clock
     content: Array  # [tracks, dimensions]; shows style with noise, and not quality
+    bid: Array = field(default_factory=lambda: np.zeros(0))  # paid for a recommended play; 0 if not promoted
 
     def __post_init__(self) -> None:
+        if not len(self.bid):
+            object.__setattr__(self, "bid", np.zeros(len(self), np.float32))
         for column in vars(self).values():
             column.flags.writeable = False
 

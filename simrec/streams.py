@@ -24,6 +24,9 @@ class Stream(IntEnum):
     ARTISTS_QUITTING = 7
     TASTE_SHOCK = 8
     LISTENER_MODEL = 9
+    SCENES = 10
+    KNOWN_ARTISTS = 11
+    PROMOTION = 12
 
     # The service
     REMEDIES = 0x4E3D

@@ -83,3 +83,25 @@ def test_an_imported_log_gives_every_row():
     for name, file in files.items():
         stored = pq.read_table(RELEASE / file).to_pandas()
         pd.testing.assert_frame_equal(getattr(log, name).to_pandas()[stored.columns], stored)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [{"format": 1}, {"world": str(RELEASE / "world.yaml")}],
+    ids=["a scenario of format 1", "a calibrated world"],
+)
+def test_what_was_added_since_format_1_is_switched_off(content):
+    arms = {"als": {"agent": "als"}}
+    scenario = read_scenario(content | {"arms": arms})
+    added = ["awareness", "album_share", "playlist_share", "replay_chance", "clock_share", "position_skip"]
+    added += ["quick_return_share", "promoting_share", "past_days", "early_skip_spread"]
+    assert not any(getattr(scenario.world, name) for name in added)
+    assert scenario.world.scenes_per_genre == 1
+    assert read_scenario(scenario.model_dump(mode="json")) == scenario
+
+
+def test_format_1_means_the_released_default_world():
+    stored = yaml.safe_load((RELEASE / "run" / "scenario.yaml").read_bytes())["world"]
+    stored |= {"listeners": 1500, "tracks": 6000, "releases_per_day": 3.0}
+    world = read_scenario({"format": 1, "arms": {"als": {"agent": "als"}}}).world
+    assert_holds(world.model_dump(mode="json"), stored)

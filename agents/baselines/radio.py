@@ -34,7 +34,8 @@ class Groups:
 
     def __init__(self, group: Array, weight: Array) -> None:
         # The tracks lie along a line, group by group, each taking up as much of it as its weight.
-        self.order = np.argsort(group, kind="stable")
+        smallest = group.astype(np.min_scalar_type(group.max()))  # NumPy sorts 16-bit keys far faster
+        self.order = np.argsort(smallest, kind="stable")
         self.cumulative = np.cumsum(weight[self.order])
         totals = np.bincount(group, weights=weight)
         starts = np.cumsum(totals) - totals

@@ -160,7 +160,13 @@ class Audience:
         self.horizon = scenario.days * DAY
         self.threads = threads
 
-        alone = {"listeners": size, "newcomers_per_day": 0, "friends_mean": 0, "friend_share": 0}
+        alone = {
+            "listeners": size,
+            "newcomers_per_day": 0,
+            "past_days": 0,
+            "friends_mean": 0,
+            "friend_share": 0,
+        }
         self.world = World(scenario.world.model_copy(update=alone), catalogue_seed, first_day=0, last_day=0)
         self.world.make_room(self.service.slate)
         self.state = self.world.state

@@ -61,6 +61,10 @@ class Listening:
         self.tallies["organic_share"] = Tally(picks, picks + plays)
         self.tallies["discovery"] = per_play(felt["unheard"] & half_played)
         self.tallies["fresh_share"] = per_play(age < FRESH_AGE)
+        revenue = world.revenue(day.events)
+        if revenue is not None:
+            self.tallies["revenue"] = Tally(np.bincount(everyone, revenue, size))
+            self.tallies["promoted_share"] = per_play(world.catalogue.bid[served["track"]] > 0)
         styles = world.hidden_tracks().get("style")
         if styles is not None:
             distances = diversity(who, served["track"], styles, size)

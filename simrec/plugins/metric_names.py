@@ -54,6 +54,7 @@ BUILT_IN_RANGES_BY_UNIT = RANGES_BY_UNIT | {
     "listeners": NOT_NEGATIVE,
     "minutes": NOT_NEGATIVE,
     f"minutes {PER_LISTENER}": NOT_NEGATIVE,
+    f"money {PER_LISTENER}": NOT_NEGATIVE,
     "plays per day": NOT_NEGATIVE,
     "ratio": NOT_NEGATIVE,
     f"utility {PER_LISTENER}": NOT_NEGATIVE,
@@ -113,6 +114,11 @@ METRICS = {
         "Recommended plays of a track that was new to the listener, and that they heard at least half of."),
     "fresh_share": Metric("Fresh share", "share",
         "Recommended plays that went to tracks released in the last 7 days."),
+    "revenue": Metric("Revenue", f"money {PER_LISTENER}",
+        "What promoting artists paid for recommended plays, per listener present at the start. "
+        "It is measured only in a world with promotion."),
+    "promoted_share": Metric("Promoted share", "share",
+        "Recommended plays of tracks whose artist was bidding that day."),
     "fresh_reach": Metric("Fresh reach", "share",
         "Releases heard by 10 listeners in their first week, organic plays included, of those released "
         "during the study and observed that long.", cumulative=True),

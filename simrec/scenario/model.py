@@ -12,11 +12,11 @@ from simrec.events import DAY
 from simrec.plugins.metric_names import GROUPS
 from simrec.scenario.analysis import Contrast, Figure, Primary
 from simrec.scenario.arms import Arm, Happening, Policy, Solo, Split, check_names
+from simrec.scenario.migrations import migrate_scenario, readable_format
 from simrec.scenario.service import Service
 from simrec.settings import Count, Settings
 from simrec.world.config import WorldConfig, notes
 
-FORMAT = 1
 MAX_DAYS = 3650
 MAX_SEEDS = 10_000
 # The world parameters by which artists react to what is played.
@@ -39,8 +39,8 @@ class ArmReference(NamedTuple):
 class Scenario(Settings):
     """A study. It is data, and never runs code."""
 
-    format: Literal[1] = 1
-    """Version of this file's format."""
+    format: Literal[2] = 2
+    """Version of this file's format. With 1, the world is that of simrec 0.1."""
     name: str = Field("study", min_length=1, max_length=200)
     """Names the run folder and heads the report."""
     question: str = Field("How do the arms differ?", max_length=2000)
@@ -84,9 +84,12 @@ class Scenario(Settings):
     @field_validator("format", mode="before")
     @classmethod
     def _is_readable(cls, version: Any) -> int:
-        if str(version) != str(FORMAT):
-            raise ValueError(f"this simrec reads format {FORMAT}, not {version}. A newer one may read it")
-        return FORMAT
+        return readable_format(version)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_up_to_date(cls, content: Any) -> Any:
+        return migrate_scenario(content)
 
     @field_validator("arms")
     @classmethod

@@ -9,7 +9,7 @@ from simrec.scenario.model import Scenario
 from simrec.scenario.nested_keys import get_nested, set_nested
 from simrec.scenario.sweeps import points
 
-SIZES = {"world.listeners": 300, "world.tracks": 1500, "days": 8, "warmup_days": 7, "seeds": 2}
+SIZES = {"world.listeners": 300, "world.tracks": 12_000, "days": 8, "warmup_days": 7, "seeds": 2}
 BUDGET = 0.15  # multiplies every training budget
 
 

@@ -11,7 +11,8 @@ from pydantic import ValidationError
 from simrec.errors import InputError, nearest
 from simrec.scenario.analysis import Contrast, Figure, Side
 from simrec.scenario.error_messages import Places, explain
-from simrec.scenario.model import FORMAT, Scenario
+from simrec.scenario.migrations import migrate_world, readable_format
+from simrec.scenario.model import Scenario
 from simrec.scenario.nested_keys import get_nested, set_nested
 from simrec.scenario.sweeps import points
 from simrec.storage.yaml_file import Key, dump_yaml, read_yaml
@@ -170,8 +171,12 @@ def _include_world(content: dict[str, Any], places: Places) -> None:
     stored, stored_places = read_yaml(path)
     if not isinstance(stored.get("world"), dict) or "format" not in stored:
         raise InputError(f"{path}: not a world file, which has the keys 'format' and 'world'.")
-    if stored["format"] != str(FORMAT):
-        raise InputError(f"{path}: this simrec reads format {FORMAT}, not {stored['format']}.")
+    try:
+        version = readable_format(stored["format"])
+    except ValueError as error:
+        raise InputError(f"{path}: {error}.") from None
+    if version == 1:
+        stored["world"] = migrate_world(stored["world"])
     _resolve_world_paths(stored, path.parent)
     content["world"] = stored["world"] | world
     for key, place in stored_places.items():

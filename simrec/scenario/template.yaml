@@ -10,9 +10,8 @@ primary:                  # the one comparison that gets a verdict
   smallest_effect: 0.02   # a difference under 2% of the control does not matter
 
 world:
-  listeners: 1000
-  tracks: 4000
-  releases_per_day: 2
+  listeners: 500
+  tracks: 20000             # new ones are released at the real rate, 0.05% of this a day
   # background_share: 0.6   # more listeners leave music on unattended
 
 service:

@@ -123,6 +123,10 @@ class BaseWorld(ABC):
     def groups(self) -> dict[str, Array]:
         """Return the members of each group that follows from hidden traits, as flags [listeners]."""
 
+    def revenue(self, events: Events) -> Array | None:
+        """Return what promotion earned from each event of the day that is ending, or None if it is off."""
+        return None
+
     def track_table(self) -> dict[str, Array]:
         """Return the columns of `Study.tracks`: public and hidden facts, with a row per released track."""
         count = len(self.catalogue)

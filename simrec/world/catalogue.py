@@ -10,6 +10,8 @@ from simrec.streams import Stream, generator
 from simrec.world.artists import react
 from simrec.world.config import WorldConfig
 from simrec.world.observed import Observed
+from simrec.world.promotion import current_bids, draw_campaigns, settle
+from simrec.world.shelves import fill_shelves
 from simrec.world.state import ARTIST, CHART, STYLE, TRACK
 from simrec.world.taste import freshness_on
 
@@ -17,7 +19,6 @@ FRIDAY = 4
 OLDEST = 3650.0  # days
 ARTIST_PART = 0.6  # of the variance of a track's quality, and of its hype, that comes from its artist
 OUTPUT_SPREAD = 0.7  # standard deviation of the log of how much an artist releases
-SHELF_SPACE = 4  # places on the shelves per track
 
 
 def poisson_ceiling(mean: float) -> int:
@@ -39,7 +40,7 @@ def scatter(rng: np.random.Generator, styles: Array, spread: float) -> Array:
     return moved / np.linalg.norm(moved, axis=-1, keepdims=True)
 
 
-def _blend(shared: Array, own: Array, part: float) -> Array:
+def blend_normals(shared: Array, own: Array, part: float) -> Array:
     """Return a standard normal that takes `part` of its variance from `shared`."""
     return math.sqrt(part) * shared + math.sqrt(1 - part) * own
 
@@ -71,6 +72,7 @@ class Music:
 
         rng = generator(seed, Stream.CATALOGUE)
         self.genre_styles = scatter(rng, np.zeros((config.genres, STYLE)), 1.0).astype(np.float32)
+        self.scene_styles = self._draw_scene_styles()
         # Every artist has a track, and the rest go by output.
         everyone = self._add_artists(rng, artists)
         prolific = self._draw_artists(rng, config.tracks - artists)
@@ -82,6 +84,7 @@ class Music:
         self.oldest_first = np.argsort(released, kind="stable")
         if observed:
             self._adopt(rng, observed)
+        self.scene_artists, self.scene_starts = self._known_at_the_start()
 
     @property
     def released(self) -> Array:
@@ -91,6 +94,8 @@ class Music:
     def public(self) -> Catalogue:
         """Return what a service knows of the released tracks."""
         facts = {name: self.released[name].copy() for name in ("artist", "genre", "duration", "released")}
+        if self.config.promoting_share:
+            facts["bid"] = current_bids(self.artists)[facts["artist"]]
         return Catalogue(**facts, content=self.content[: self.track_count].copy())
 
     def plan_flood(self, day: int, count: int) -> None:
@@ -106,6 +111,8 @@ class Music:
         count = self.schedule.get(day, 0)
         known = self.artists[: self.artist_count]
         react(self.config, self.seed, day, known, self.released)
+        if self.config.promoting_share:
+            settle(known, day)
         debuts = count
         if not known["retired"].all():
             debuts = int(rng.binomial(count, self.config.debut_share))
@@ -124,7 +131,7 @@ class Music:
         return near_top[order[:CHART]].astype(np.int32)
 
     def discography(self) -> Array:
-        """Return track ids by artist, oldest first, and set each artist's `first` and `last` to match."""
+        """Return track ids by artist, oldest first, and note each artist's and track's places in them."""
         counts = np.bincount(self.released["artist"], minlength=len(self.artists))
         self.artists["last"] = np.cumsum(counts)
         self.artists["first"] = self.artists["last"] - counts
@@ -133,25 +140,31 @@ class Music:
         # Sorting the artist and the place as one number is several times faster than a stable argsort.
         artists = self.released["artist"][by_age].astype(np.int64)
         keys = np.sort(artists << 32 | np.arange(len(by_age)))
-        return by_age[keys & 0xFFFFFFFF].astype(np.int32)
+        discography = by_age[keys & 0xFFFFFFFF]
+        self.tracks["place_in_discography"][discography] = np.arange(len(discography))
+        return discography.astype(np.int32)
 
-    def shelves(self, day: int) -> tuple[Array, Array]:
-        """Return tracks by genre, each repeated in proportion to its visibility, and where genres start."""
-        config = self.config
+    def visibility(self) -> Array:
+        """Return how readily a search turns up each released track."""
         tracks = self.released
-        order = np.argsort(tracks["genre"].astype(np.min_scalar_type(config.genres)), kind="stable")
-        visibility = np.exp(config.fame_spread * tracks["fame"].astype(float))
-        visibility *= 1 + config.fresh_visibility * tracks["freshness"]
-        visibility = visibility[order]
-        genres = tracks["genre"][order]
-        in_genre = np.bincount(genres, minlength=config.genres)
-        share = visibility / np.bincount(genres, visibility)[genres]
-        # Rounding at random, afresh each day, gives a track with less than one place its fair chance.
-        rounding = generator(self.seed, Stream.SHELVES, day).random(len(order))
-        places = (SHELF_SPACE * in_genre[genres] * share + rounding[order]).astype(int)
-        ends = np.cumsum(np.bincount(genres, places, config.genres))
-        starts = np.concatenate([[0], ends]).astype(np.int64)
-        return np.repeat(order, places).astype(np.int32), starts
+        fame = np.exp(self.config.fame_spread * tracks["fame"].astype(float))
+        return fame * (1 + self.config.fresh_visibility * tracks["freshness"])
+
+    def _known_at_the_start(self) -> tuple[Array, Array]:
+        """Return artists by scene, each repeated in proportion to their fame, and where scenes start."""
+        makers = self.released["artist"]
+        rng = generator(self.seed, Stream.KNOWN_ARTISTS)
+        scenes = self.artists["scene"][makers]
+        tracks, starts = fill_shelves(scenes, len(self.scene_styles), self.visibility(), rng)
+        return makers[tracks], starts
+
+    def _draw_scene_styles(self) -> Array:
+        """Return the scenes' styles, genre by genre. A genre's only scene is the genre itself."""
+        if self.config.scenes_per_genre == 1:
+            return self.genre_styles
+        rng = generator(self.seed, Stream.SCENES)
+        centres = np.repeat(self.genre_styles, self.config.scenes_per_genre, axis=0)
+        return scatter(rng, centres, self.config.scene_spread).astype(np.float32)
 
     def _releases_on(self, day: int) -> int:
         friday_share = self.config.friday_share
@@ -173,12 +186,18 @@ class Music:
         tracks["style"] = observed.style
         tracks["fame"] = observed.fame
         tracks["genre"] = observed.genre
-        tracks["quality"] = _blend(observed.fame, tracks["quality"], self.config.fame_from_quality**2)
+        tracks["quality"] = blend_normals(observed.fame, tracks["quality"], self.config.fame_from_quality**2)
         tracks["duration"] = np.where(observed.duration > 0, observed.duration, tracks["duration"])
         self.content[: len(tracks)] = scatter(rng, observed.style, self.config.content_noise)
         # New releases take after one of the artist's tracks.
         self.artists["style"][observed.artist] = observed.style
         self.artists["genre"][observed.artist] = observed.genre
+        # An artist's scene is the nearest one of their genre.
+        self.scene_styles = self._draw_scene_styles()
+        artists = self.artists[: self.artist_count]
+        by_genre = self.scene_styles.reshape(len(self.genre_styles), -1, STYLE)
+        fit = np.einsum("asd,ad->as", by_genre[artists["genre"]], artists["style"])
+        artists["scene"] = artists["genre"] * self.config.scenes_per_genre + fit.argmax(1)
 
     def _add_artists(self, rng: np.random.Generator, count: int) -> Array:
         first = self.artist_count
@@ -186,11 +205,14 @@ class Music:
         new = self.artists[first : self.artist_count]
         size = 1 / np.sqrt(np.arange(1, self.config.genres + 1))
         new["genre"] = rng.choice(self.config.genres, count, p=size / size.sum())
-        new["style"] = scatter(rng, self.genre_styles[new["genre"]], self.config.artist_spread)
+        scenes = self.config.scenes_per_genre
+        new["scene"] = new["genre"] * scenes + rng.integers(scenes, size=count)
+        new["style"] = scatter(rng, self.scene_styles[new["scene"]], self.config.artist_spread)
         new["quality"] = rng.standard_normal(count)
         new["hype"] = rng.standard_normal(count)
         new["output"] = rng.lognormal(0, OUTPUT_SPREAD, count)
         new["drive"] = 1
+        draw_campaigns(self.config, self.seed, first, new)
         return np.arange(first, self.artist_count)
 
     def _add_tracks(self, rng: np.random.Generator, makers: Array, released: Array) -> None:
@@ -204,9 +226,9 @@ class Music:
         new["genre"] = artists["genre"]
         new["released"] = released
         new["style"] = scatter(rng, artists["style"], config.track_spread)
-        new["quality"] = _blend(artists["quality"], own_quality, ARTIST_PART)
-        hype = _blend(artists["hype"], own_hype, ARTIST_PART)
-        new["fame"] = _blend(new["quality"], hype, config.fame_from_quality**2)
+        new["quality"] = blend_normals(artists["quality"], own_quality, ARTIST_PART)
+        hype = blend_normals(artists["hype"], own_hype, ARTIST_PART)
+        new["fame"] = blend_normals(new["quality"], hype, config.fame_from_quality**2)
         seconds = config.track_seconds * np.exp(config.track_seconds_spread * own_length)
         new["duration"] = np.round(seconds) + 1
         self.content[rows] = scatter(rng, new["style"], config.content_noise)

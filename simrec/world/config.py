@@ -11,6 +11,7 @@ from simrec.world.observed import read_observed
 MAX_LISTENERS = 10_000_000
 MAX_TRACKS = 10_000_000
 MAX_MECHANISMS = 8
+REAL_RELEASE_RATE = 0.0005  # share of the catalogue each day
 # The only settings that a listener model from a plugin is given, besides its own.
 SIZES = ("listeners", "tracks", "releases_per_day")
 
@@ -64,12 +65,12 @@ class WorldConfig(Settings):
     """A world. A weight, share or spread of 0 switches its mechanism off."""
 
     # Size
-    listeners: Count = Field(1500, ge=1, le=MAX_LISTENERS)
+    listeners: Count = Field(1000, ge=1, le=MAX_LISTENERS)
     """Listeners at the start."""
-    tracks: Count = Field(6000, ge=1, le=MAX_TRACKS)
+    tracks: Count = Field(60_000, ge=1, le=MAX_TRACKS)
     """Tracks at the start."""
-    releases_per_day: float = Field(3.0, ge=0, le=100_000)
-    """Mean number of new tracks a day. The real rate is about 0.05% of the catalogue."""
+    releases_per_day: float = Field(30.0, ge=0, le=100_000)
+    """Mean number of new tracks a day. If it is not given, it is the real rate: 0.05% of `tracks`."""
 
     data: str | None = None
     """A file from `simrec calibrate --from-data`, with the starting tracks, tastes and friendships."""
@@ -78,24 +79,32 @@ class WorldConfig(Settings):
     listener_model: dict[str, Any] = Field(default_factory=dict, max_length=1)
     """A plugin's model of listeners and its settings. It replaces every parameter below."""
 
+    past_days: Count = Field(90, ge=0, le=3650)
+    """Days for which the first listeners have chosen their own music before the world starts, unlogged.
+    That fills their memories and libraries. With 0 they start as newcomers do."""
+
     # Catalogue
-    genres: Count = assumed("count", 24, 12, 48)
+    genres: Count = assumed("count", 60, 24, 100)
     """Number of genres."""
+    scenes_per_genre: Count = assumed("count", 3, 2, 5)
+    """Number of scenes, which are hidden circles of artists, in each genre. With 1 there are none."""
+    scene_spread: float = assumed("spread", 0.6, 0.4, 0.8)
+    """How far a scene's style lies from its genre's."""
     tracks_per_artist: float = assumed("count", 8, 4, 16)
     """Mean number of tracks by one artist."""
-    artist_spread: float = assumed("spread", 0.7, 0.5, 1.0)
-    """How far an artist's style lies from their genre's."""
+    artist_spread: float = assumed("spread", 0.5, 0.3, 1.0)
+    """How far an artist's style lies from their scene's."""
     track_spread: float = assumed("spread", 0.45, 0.3, 0.7)
     """How far a track's style lies from its artist's."""
     content_noise: float = assumed("spread", 0.6, 0.3, 1.0)
     """Length of the noise in a content embedding, where the style it shows has length 1."""
-    fame_spread: float = fitted("spread", 3.03, 0.5, 3.5)
+    fame_spread: float = fitted("spread", 2.97, 0.5, 3.5)
     """Standard deviation of log fame, which sets how often a search turns a track up."""
     fame_from_quality: float = assumed("share", 0.4, 0.1, 0.7)
     """Correlation between log fame and quality."""
-    track_seconds: float = fitted("count", 197, 120, 400)
+    track_seconds: float = fitted("count", 194, 120, 400)
     """Median length of a track."""
-    track_seconds_spread: float = fitted("spread", 0.302, 0.05, 0.6)
+    track_seconds_spread: float = fitted("spread", 0.292, 0.05, 0.6)
     """Standard deviation of the log of track length."""
 
     # Fresh tracks
@@ -118,6 +127,14 @@ class WorldConfig(Settings):
     artist_quitting: float = assumed("share", 0.0, 0.0, 0.02)
     """Daily chance that an unheard artist stops releasing. It falls to none at the mean number of plays."""
 
+    # Promotion
+    promoting_share: float = Field(0.0, ge=0, le=1)
+    """Share of artists who bid for recommended plays. With 0 there is no promotion."""
+    promotion_bid: float = Field(0.01, gt=0, le=1e6)
+    """What the median promoting artist pays for a recommended play that is at least half played."""
+    promotion_budget: float = Field(0.1, gt=0, le=1e12)
+    """The most that the median promoting artist pays in a week."""
+
     # Taste
     taste_weight: float = assumed("weight", 3.0, 2.0, 4.0)
     """Utility of a perfect match between a track's style and the listener's taste."""
@@ -135,13 +152,13 @@ class WorldConfig(Settings):
     """Step that the nearest interest takes toward a track, per unit of utility enjoyed."""
 
     # Novelty and familiarity
-    novelty: float = fitted("weight", 0.533, 0.0, 1.5)
+    novelty: float = fitted("weight", 0.593, 0.0, 1.5)
     """Mean utility of a track being unheard. Appetites run from none to twice this."""
-    familiarity: float = fitted("weight", 1.36, 0.0, 2.5)
+    familiarity: float = fitted("weight", 1.44, 0.0, 2.5)
     """Utility of a track at the peak of its familiarity."""
     familiarity_peak: float = assumed("count", 8, 4, 15)
     """Remembered plays at which familiarity peaks."""
-    tedium: float = fitted("weight", 3.3, 0.0, 6.0)
+    tedium: float = fitted("weight", 3.51, 0.0, 6.0)
     """Utility that a track loses in the end, as its remembered plays pass the peak and go on growing."""
     memory_half_life: float = assumed("days", 60, 20, 180)
     """Time in which the remembered count of plays halves."""
@@ -165,29 +182,40 @@ class WorldConfig(Settings):
     """Log-odds of being inattentive added from 9:00 to 17:00."""
     organic_focus: float = assumed("log-odds", 1.5, 0.5, 3.0)
     """Log-odds of being attentive added while the listener picks the music."""
-    attention_turnover: float = assumed("share", 0.1, 0.03, 0.25)
+    attention_turnover: float = fitted("share", 0.357, 0.03, 0.4)
     """Chance after each play that attention is drawn anew."""
+    skipper_attention: float = assumed("share", 0.5, 0.2, 0.8)
+    """Correlation across listeners between being quick to skip and being attentive."""
     wake_rate: float = assumed("weight", 0.05, 0.0, 0.15)
     """Rate of waking per play, for each unit of disutility recently sat through."""
 
     # Reactions
-    skip_bias: float = fitted("log-odds", 1.74, -4.0, 5.0)
+    skip_bias: float = fitted("log-odds", 1.66, -4.0, 5.0)
     """Log-odds that an attentive listener skips a track of utility 0."""
     skip_slope: float = assumed("weight", 1.2, 0.8, 1.8)
     """Fall in the log-odds of a skip per unit of utility."""
-    skip_spread: float = fitted("spread", 2.15, 0.0, 3.0)
+    skip_spread: float = fitted("spread", 0.869, 0.0, 3.0)
     """Standard deviation across listeners of the log-odds of a skip."""
-    skip_momentum: float = fitted("weight", 1.86, 0.0, 5.0)
+    casual_spread: float = fitted("weight", 0.928, 0.0, 1.5)
+    """Rise in the log of `skip_spread` and `background_spread`, for each standard deviation by which a
+    listener comes less often than the median one."""
+    position_skip: float = assumed("weight", 0.5, 0.0, 1.0)
+    """Log-odds of a skip added far down a queue. Half of it is reached at the sixth track."""
+    skip_momentum: float = fitted("weight", 2.56, 0.0, 5.0)
     """Log-odds of a skip added at the end of a long run of skips."""
-    organic_hunting: float = fitted("log-odds", 1.15, -2.0, 4.0)
+    skip_memory_step: float = fitted("share", 0.861, 0.1, 1.0)
+    """Weight of the last play in the running mean of skips that gives that momentum."""
+    organic_hunting: float = fitted("log-odds", 1.11, -2.0, 4.0)
     """Log-odds of a skip added while the listener picks the music."""
-    early_skip_bias: float = fitted("log-odds", 0.723, -3.0, 4.0)
+    early_skip_bias: float = fitted("log-odds", 0.428, -3.0, 4.0)
     """Log-odds that a skip of a track of utility 0 comes in its first tenth."""
-    late_skip_shape: float = fitted("weight", 1.16, 0.3, 3.0)
+    early_skip_spread: float = fitted("spread", 1.17, 0.0, 4.0)
+    """Standard deviation of those log-odds across listeners. Those who skip more also skip sooner."""
+    late_skip_shape: float = fitted("weight", 1.14, 0.3, 3.0)
     """Skew of where later skips fall: 1 is even, and more is nearer the start."""
-    like_bias: float = fitted("log-odds", -4.5, -9.0, 0.0)
+    like_bias: float = fitted("log-odds", -4.46, -9.0, 0.0)
     """Log-odds that an attentive listener likes a track of utility 0."""
-    dislike_bias: float = fitted("log-odds", -5.21, -9.0, 0.0)
+    dislike_bias: float = fitted("log-odds", -5.26, -9.0, 0.0)
     """Log-odds that a skipped track of utility 0 is disliked."""
     rating_slope: float = assumed("weight", 1.0, 0.5, 1.5)
     """Rise in the log-odds of a like, and fall in those of a dislike, per unit of utility."""
@@ -195,29 +223,33 @@ class WorldConfig(Settings):
     """Standard deviation across listeners of the log-odds of rating at all."""
 
     # Sessions
-    stop_bias: float = fitted("log-odds", -2.31, -5.0, 1.0)
+    stop_bias: float = fitted("log-odds", -2.3, -5.0, 1.0)
     """Log-odds that a session ends after a play, while the listener feels neutral."""
-    stop_spread: float = fitted("spread", 0.696, 0.0, 2.0)
+    stop_spread: float = fitted("spread", 0.725, 0.0, 2.0)
     """Standard deviation across sessions of the log-odds of ending."""
-    stop_hunting: float = fitted("weight", 0.548, 0.0, 3.0)
+    stop_hunting: float = fitted("log-odds", -0.0152, -1.0, 3.0)
     """Log-odds of ending taken off after a skip in the first tenth of a track."""
-    stop_midway: float = fitted("log-odds", 0.537, -1.5, 2.0)
+    stop_midway: float = fitted("log-odds", 0.746, -1.5, 2.0)
     """Log-odds of ending added after a track left later than that, but before its end."""
+    clock_share: float = assumed("share", 0.4, 0.1, 0.7)
+    """How far sessions end by the time that has passed, and not by the number and outcome of plays."""
     stop_satisfaction: float = assumed("weight", 0.25, 0.0, 0.5)
     """Log-odds of ending taken off per unit of recent utility."""
     stop_familiarity: float = assumed("weight", 0.1, 0.0, 0.3)
     """Log-odds of ending taken off after a familiar track."""
-    gap_hours: float = fitted("hours", 17, 1.0, 200.0)
+    gap_hours: float = fitted("hours", 26, 1.0, 200.0)
     """Median time from one session to the next, for the median listener while they feel neutral."""
     gap_spread: float = assumed("spread", 1.2, 0.6, 2.0)
     """Standard deviation of the log of one listener's gaps."""
-    break_chance: float = fitted("share", 0.0731, 0.0, 0.4)
+    quick_return_share: float = fitted("share", 0.15, 0.0, 0.4)
+    """Share of sessions that are followed by only a short pause."""
+    break_chance: float = fitted("share", 0.0732, 0.0, 0.4)
     """Chance that the median listener takes a long break after a session."""
-    break_days: float = fitted("days", 18.4, 2, 90)
+    break_days: float = fitted("days", 17.5, 2, 90)
     """Mean length of a break."""
-    activity_spread: float = fitted("spread", 1.75, 0.0, 2.0)
+    activity_spread: float = fitted("spread", 1.81, 0.0, 2.0)
     """Standard deviation across listeners of the log of how often they come."""
-    daily_rhythm: float = fitted("ratio", 9, 1.0, 30.0)
+    daily_rhythm: float = fitted("ratio", 9.13, 1.0, 30.0)
     """Rate at which sessions start in the busiest hour, over that in the quietest."""
     weekend_lift: float = assumed("share", 0.1, 0.0, 0.25)
     """Extra sessions on Friday and Saturday."""
@@ -235,17 +267,17 @@ class WorldConfig(Settings):
     """Listeners who join each day, as a share of those at the start."""
 
     # Organic listening
-    organic_share: float = fitted("share", 0.518, 0.02, 0.98)
+    organic_share: float = fitted("share", 0.521, 0.02, 0.98)
     """Chance that the median listener picks the music, each time they decide."""
     organic_spread: float = assumed("spread", 1.0, 0.3, 2.0)
     """Standard deviation across listeners of the log-odds of picking the music."""
     switch_rate: float = assumed("share", 0.04, 0.01, 0.1)
     """Chance per play of deciding again between picking and recommendations."""
-    library_share: float = fitted("share", 0.317, 0.0, 0.95)
+    library_share: float = fitted("share", 0.109, 0.0, 0.95)
     """Share of picks taken from the tracks that the listener has enjoyed."""
-    library_recency: float = assumed("weight", 2.0, 1.0, 5.0)
+    library_recency: float = fitted("weight", 2.91, 1.0, 5.0)
     """Lean of those picks toward the recently enjoyed: 1 is none."""
-    chart_share: float = assumed("share", 0.15, 0.05, 0.3)
+    chart_share: float = fitted("share", 0.026, 0.0, 0.3)
     """Share of the other picks taken from the chart, for the average listener."""
     follow_share: float = assumed("share", 0.15, 0.05, 0.3)
     """Share of the picks still left that go to a followed artist, and first to a new release."""
@@ -254,13 +286,33 @@ class WorldConfig(Settings):
     search_depth: Count = assumed("count", 3, 2, 6)
     """Tracks that a listener weighs before picking the best of them."""
 
+    # Awareness
+    awareness: float = assumed("share", 0.9, 0.7, 1.0)
+    """Share of searches that are among the artists whom the listener knows. The rest can find anything."""
+    artist_learning: float = assumed("share", 0.3, 0.1, 0.6)
+    """Chance of coming to know an artist, on attentively hearing half of a track for the first time."""
+
+    # Runs of listening
+    album_share: float = assumed("share", 0.1, 0.03, 0.3)
+    """Share of the picks from outside the library that go on through the artist's other tracks."""
+    playlist_share: float = assumed("share", 0.2, 0.05, 0.4)
+    """Share of the picks from the library that go on through the tracks enjoyed after that one."""
+    run_length: float = assumed("count", 6, 3, 12)
+    """Mean number of tracks for which a listener stays with an album or a playlist, if it lasts."""
+    replay_chance: float = fitted("share", 0.0339, 0.0, 0.2)
+    """Chance of putting a track on repeat, after hearing at least half of it organically."""
+    replay_persistence: float = assumed("share", 0.6, 0.3, 0.8)
+    """Chance of playing a track that is on repeat yet again."""
+
     # Friends
-    friends_mean: float = fitted("weight", 14.8, 0.0, 60.0)
-    """Mean number of friends."""
-    friends_spread: float = fitted("spread", 1.51, 0.0, 2.0)
+    friends_mean: float = fitted("weight", 26.6, 0.0, 60.0)
+    """Mean number of friends that listeners seek. They get fewer where their genre has too few listeners."""
+    friends_spread: float = fitted("spread", 1.73, 0.0, 2.0)
     """Standard deviation of the log of the expected number of friends."""
-    homophily: float = assumed("share", 0.6, 0.3, 0.9)
+    homophily: float = fitted("share", 0.723, 0.1, 0.95)
     """Share of friendships made among listeners with the same main genre."""
+    sociable_mainstream: float = fitted("share", 0.927, 0.0, 0.95)
+    """Correlation across listeners between caring for fame and the log of the expected number of friends."""
 
     @field_validator("mechanisms", mode="before")
     @classmethod
@@ -271,6 +323,13 @@ class WorldConfig(Settings):
     @classmethod
     def _is_a_listener_model(cls, given: Any) -> dict[str, Any]:
         return _with_checked_settings("listener_model", given)
+
+    @model_validator(mode="after")
+    def _releases_at_the_real_rate(self) -> Self:
+        if "releases_per_day" not in self.model_fields_set:
+            # The settings are frozen to everybody but their own validators.
+            object.__setattr__(self, "releases_per_day", round(REAL_RELEASE_RATE * self.tracks, 4))
+        return self
 
     @model_validator(mode="after")
     def _has_no_setting_that_its_model_ignores(self) -> Self:

@@ -1,29 +1,33 @@
 """The friendship graph: heavy-tailed and homophilous, built by NetworkX and run as arrays."""
 
 import gc
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtri
 
 from simrec.events import Array
 from simrec.streams import Stream, generator
 from simrec.world.config import WorldConfig
 from simrec.world.observed import Observed
 
+AT_ONCE = 100_000  # listeners who are compared with every genre
+
 
 def draw_friends(
-    config: WorldConfig, seed: int, main_genre: Array, observed: Observed | None
+    config: WorldConfig, seed: int, people: Array, genre_styles: Array, observed: Observed | None
 ) -> sparse.csr_array:
     """Return the adjacency matrix: of the friendships in the data if it has any, and else of drawn ones."""
     if observed and len(observed.friends):
         pairs = observed.friends[observed.friends.max(1) < config.listeners]
     else:
-        pairs = _pairs(config, seed, main_genre)
+        pairs = _pairs(config, seed, people, genre_styles)
     one, other = pairs.T
-    links = sparse.csr_array((np.ones(len(one), bool), (one, other)), shape=(len(main_genre),) * 2)
+    links = sparse.csr_array((np.ones(len(one), bool), (one, other)), shape=(len(people), len(people)))
     return links + links.T
 
 
@@ -39,17 +43,28 @@ def _no_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _pairs(config: WorldConfig, seed: int, main_genre: Array) -> Array:
+def _main_genres(people: Array, genre_styles: Array) -> Array:
+    """Return the genre that is nearest to each listener's main interest."""
+    parts = np.array_split(people["interests"][:, 0], 1 + len(people) // AT_ONCE)
+    return np.concatenate([(interests @ genre_styles.T).argmax(1) for interests in parts])
+
+
+def _pairs(config: WorldConfig, seed: int, people: Array, genre_styles: Array) -> Array:
     """One Chung-Lu graph within each genre's listeners, and one across everybody."""
     if not config.friends_mean:
         return np.zeros((0, 2), np.int32)
     import networkx as nx
 
     rng = generator(seed, Stream.FRIENDS)
-    count = len(main_genre)
+    count = len(people)
     sociability = rng.lognormal(0, config.friends_spread, count)
+    correlation = config.sociable_mainstream
+    love_of_fame = ndtri(people["mainstream"].clip(1e-6, 1 - 1e-6))
+    sociability **= math.sqrt(1 - correlation**2)
+    sociability *= np.exp(config.friends_spread * correlation * love_of_fame)
     degree = config.friends_mean * sociability / sociability.mean()
-    circles = [(np.flatnonzero(main_genre == genre), config.homophily) for genre in np.unique(main_genre)]
+    genres = _main_genres(people, genre_styles)
+    circles = [(np.flatnonzero(genres == genre), config.homophily) for genre in np.unique(genres)]
     pairs = []
     for members, share in [*circles, (np.arange(count), 1 - config.homophily)]:
         expected = (share * degree[members]).round(6).tolist()  # NetworkX fails on tiny degrees

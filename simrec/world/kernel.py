@@ -6,13 +6,15 @@ from simrec.events import DAY, HALF_PLAYED, Array
 from simrec.kernels.compiled import Record, entry, inlined
 from simrec.kernels.processor import fetch
 from simrec.world.attention import draw_attention, update_attention
+from simrec.world.awareness import learn_artist
 from simrec.world.hooks import added_skipping, after_play, catch_up
 from simrec.world.memory import pages_in_use, recall, remember, was_liked
 from simrec.world.organic import collect, pick, wants_to_pick
 from simrec.world.random_numbers import BEFORE_THE_START, Key, Purpose, key_of, mix, uniform
 from simrec.world.reactions import dislikes, likes, played_fraction, skip_log_odds
+from simrec.world.runs import next_in_run, update_run
 from simrec.world.sessions import begin_session, end_session, next_visit, stops, update_satisfaction
-from simrec.world.state import AWAY, LISTENER, LISTENING, PAGE, RECENT_ARTISTS, WAITING, State
+from simrec.world.state import AWAY, LISTENER, LISTENING, NO_RUN, PAGE, RECENT_ARTISTS, WAITING, State
 from simrec.world.taste import drift, freshness_on, utility_at_freshness, utility_now
 
 RUN_IN = 60 * DAY  # of visits before the world starts, so that its first day is like any other
@@ -26,21 +28,24 @@ _freshness_on = inlined(freshness_on)
 def _next_track(params: Record, listener: Record, world: State, key: Key, event: Record) -> tuple[int, float]:
     """Write the next track and where it came from into `event`. Returns its memory slot and utility."""
     if listener.organic:
-        event.track, slot, utility = pick(params, listener, world, key)
         event.propensity = math.nan
         event.position = -1
         event.agent = -1
         event.version = -1
-        return slot, utility
-    offer = world.queues[listener.id, listener.queue_at]
-    event.track = offer.track
-    event.propensity = offer.propensity
-    event.position = listener.queue_at
-    event.agent = listener.agent
-    event.version = listener.version
-    listener.queue_at += 1
-    slot = recall(listener, world.memory, offer.track)
-    return slot, utility_now(params, listener, world, offer.track, slot)
+        event.track = next_in_run(listener, world)
+        if event.track < 0:
+            event.track, slot, utility = pick(params, listener, world, key)
+            return slot, utility
+    else:
+        offer = world.queues[listener.id, listener.queue_at]
+        event.track = offer.track
+        event.propensity = offer.propensity
+        event.position = listener.queue_at
+        event.agent = listener.agent
+        event.version = listener.version
+        listener.queue_at += 1
+    slot = recall(listener, world.memory, event.track)
+    return slot, utility_now(params, listener, world, event.track, slot)
 
 
 @inlined
@@ -48,7 +53,7 @@ def _react(
     params: Record, listener: Record, world: State, key: Key, slot: int, utility: float, event: Record
 ) -> float:
     """Write what the listener does with the track into `event`. Returns the fraction played, unrounded."""
-    log_odds = skip_log_odds(params, listener, utility)
+    log_odds = skip_log_odds(params, listener, utility, event.position)
     if params.mechanism_count:
         log_odds += added_skipping(params, listener, world, event.track, slot, utility)
     played = played_fraction(params, listener, key, utility, log_odds)
@@ -84,6 +89,7 @@ def _maybe_switch(params: Record, listener: Record, key: Key) -> None:
         was_organic = listener.organic
         listener.organic = wants_to_pick(params, listener, key)
         if listener.organic != was_organic:
+            listener.run = NO_RUN
             draw_attention(params, listener, key)
 
 
@@ -103,6 +109,10 @@ def play_next(params: Record, listener: Record, world: State, event: Record, hid
     enjoyed = utility > 0.0 and played >= HALF_PLAYED
     _note_play(params, listener, world, event.track, slot, event.like)
     collect(listener, event.track, facts.artist, enjoyed, event.like)
+    if hidden.unheard:
+        learn_artist(params, listener, key, facts, played)
+    if listener.organic:
+        update_run(params, listener, key, event.track, played)
     drift(params, listener, facts.style, utility * played)
     update_satisfaction(listener, utility, hidden.unheard)
     update_attention(params, listener, key, utility)
@@ -226,6 +236,18 @@ def first_visits(parameters: Array, listeners: Array, rhythm: Array, start: floa
         while listener.clock < start:
             listener.clock = next_visit(params, listener, rhythm, mix(key, visit), 0.0)
             visit += 1
+
+
+@entry
+def live_the_past(world: State, count: int, start: float, end: float, event: Array, hidden: Array) -> None:
+    """Let the first `count` listeners listen from `start` to `end`. `event` and `hidden` are scratch rows."""
+    params = world.parameters[0]
+    for listener in world.listeners[:count]:
+        listener.clock = start
+        while can_play(params, listener, world, end):
+            play_next(params, listener, world, event[0], hidden[0])
+        listener.status = AWAY
+        listener.session = 0
 
 
 @entry

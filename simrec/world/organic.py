@@ -4,8 +4,10 @@ import math
 
 from simrec.kernels.compiled import Record, inlined
 from simrec.kernels.processor import fetch
+from simrec.world.awareness import known_artist, track_by
 from simrec.world.memory import recall
 from simrec.world.random_numbers import Key, Purpose, below, chance, logit, mix, uniform
+from simrec.world.runs import begin_run
 from simrec.world.state import FOLLOWS, IN_VIEW, LIBRARY, SHARED_LIKES, Shared, State
 from simrec.world.taste import utility_now
 
@@ -19,13 +21,11 @@ def wants_to_pick(params: Record, listener: Record, key: Key) -> bool:
 
 
 @inlined
-def from_library(params: Record, listener: Record, key: Key) -> int:
-    """Return one of the listener's enjoyed plays, or -1 if they have none."""
-    if listener.enjoyed_count == 0:
-        return -1
+def place_in_library(params: Record, listener: Record, key: Key) -> int:
+    """Return which of the listener's enjoyed plays they come across, counting from their first, or -1."""
     size = min(listener.enjoyed_count, LIBRARY)
     back = int(size * uniform(key, Purpose.ITEM) ** params.library_recency)
-    return listener.library[(listener.enjoyed_count - 1 - back) % LIBRARY]
+    return listener.enjoyed_count - 1 - back
 
 
 @inlined
@@ -71,39 +71,49 @@ def from_search(listener: Record, shared: Shared, key: Key) -> int:
 
 
 @inlined
-def _come_across(params: Record, listener: Record, world: State, pick_key: Key, key: Key) -> int:
-    """Return a track from the source that `pick_key` decides."""
+def _come_across(params: Record, listener: Record, world: State, pick_key: Key, key: Key) -> tuple[int, int]:
+    """Return a track from the source that `pick_key` decides, and its place in the library or -1."""
     track = -1
     if uniform(pick_key, Purpose.LIBRARY) < params.library_share:
-        track = from_library(params, listener, key)
+        place = place_in_library(params, listener, key)
+        if place >= 0:
+            return listener.library[place % LIBRARY], place
     elif uniform(pick_key, Purpose.CHART) < 2.0 * listener.mainstream * params.chart_share:
         track = from_chart(world.shared, key)
     elif uniform(pick_key, Purpose.FOLLOW) < params.follow_share:
         track = from_followed_artist(listener, world, key)
     elif uniform(pick_key, Purpose.FRIEND) < params.friend_share:
         track = from_friend(listener, world.shared, key)
-    if track < 0:
-        track = from_search(listener, world.shared, key)
-    return track
+    if track >= 0:
+        return track, -1
+    if uniform(pick_key, Purpose.AWARENESS) < params.awareness:
+        return track_by(known_artist(params, listener, world, key), world, key), -1
+    return from_search(listener, world.shared, key), -1
 
 
 @inlined
 def pick(params: Record, listener: Record, world: State, key: Key) -> tuple[int, int, float]:
     """Go to one source, weigh a few of its tracks and take the best. Returns it, its slot and its utility."""
     best = (-1, -1, -math.inf)
+    best_place = -1
     depth = int(params.search_depth)
     looks = mix(key, Purpose.PICK.value)
     for first in range(0, depth, IN_VIEW):
+        count = min(IN_VIEW, depth - first)
         # Several are found before any is weighed, so that they load side by side.
-        for look in range(first, min(first + IN_VIEW, depth)):
-            track = _come_across(params, listener, world, key, mix(looks, look))
-            listener.in_view[look - first] = track
+        for look in range(count):
+            track, place = _come_across(params, listener, world, key, mix(looks, first + look))
+            listener.in_view[look] = track
+            listener.library_places[look] = place
             fetch(world.tracks[track], 128)
-        for track in listener.in_view[: depth - first]:
+        for look in range(count):
+            track = listener.in_view[look]
             slot = recall(listener, world.memory, track)
             utility = utility_now(params, listener, world, track, slot)
             if utility > best[2]:
                 best = (track, slot, utility)
+                best_place = listener.library_places[look]
+    begin_run(params, listener, key, best[0], best_place)
     return best
 
 

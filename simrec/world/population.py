@@ -5,7 +5,7 @@ from scipy.special import ndtr
 
 from simrec.events import DAY, Array
 from simrec.streams import Stream, generator
-from simrec.world.catalogue import Music, poisson_ceiling, scatter
+from simrec.world.catalogue import Music, blend_normals, poisson_ceiling, scatter
 from simrec.world.config import WorldConfig
 from simrec.world.observed import Observed
 from simrec.world.state import FOLLOWS, INTERESTS, LISTENER
@@ -33,6 +33,7 @@ def draw_listeners(
     people["joined"][: config.listeners] = -np.inf
     people["joined"][config.listeners :] = joining_days * DAY
     people["likes"] = -1
+    people["learnt_artists"] = -1
     rng = generator(seed, Stream.LISTENERS)
     _draw_traits(rng, config, people)
     _draw_interests(rng, music, people, observed)
@@ -46,6 +47,11 @@ def shock(people: Array, share: float, music: Music, day: int) -> None:
     sparks = (rng.random(len(people)) * music.track_count).astype(int)
     interests = scatter(rng, music.tracks["style"][sparks], INTEREST_SPREAD)
     people["interests"][struck, 0] = interests[struck]
+    # They now know the artists of the new interest's scene, unless it had none at the start.
+    scenes = music.artists["scene"][music.tracks["artist"][sparks]]
+    struck &= np.diff(music.scene_starts)[scenes] > 0
+    people["scenes"][struck, 0] = scenes[struck]
+    people["learnt_artists"][struck, 0] = -1
 
 
 def _draw_traits(rng: np.random.Generator, config: WorldConfig, people: Array) -> None:
@@ -53,8 +59,11 @@ def _draw_traits(rng: np.random.Generator, config: WorldConfig, people: Array) -
     people["mainstream"] = ndtr(fame)
     people["curiosity"] = 2 * ndtr(novelty)
     people["activity"] = np.exp(config.activity_spread * activity)
-    people["background_offset"] = config.background_spread * background
-    people["skip_offset"] = config.skip_spread * skipping
+    background = blend_normals(-skipping, background, config.skipper_attention**2)
+    widening = np.exp(-config.casual_spread * activity)
+    people["background_offset"] = config.background_spread * widening * background
+    people["skip_offset"] = config.skip_spread * widening * skipping
+    people["early_skip_offset"] = config.early_skip_spread * skipping
     people["rating_offset"] = config.rating_spread * rating
     people["organic_offset"] = config.organic_spread * picking
     # A uniform number to this power has mean `speaker_share`, with most listeners well below it.
@@ -75,7 +84,9 @@ def _draw_interests(rng: np.random.Generator, music: Music, people: Array, obser
         heard = rng.integers(music.track_count, size=(count, INTERESTS, AUDITIONS_FOR_DATA))
         fit = np.einsum("lind,lid->lin", music.tracks["style"][heard], people["interests"])
         sparks = _best_of(heard, fit)
-    people["follows"] = music.tracks["artist"][sparks][:, np.arange(FOLLOWS) % INTERESTS]
+    artists = music.tracks["artist"][sparks]
+    people["scenes"] = music.artists["scene"][artists]
+    people["follows"] = artists[:, np.arange(FOLLOWS) % INTERESTS]
     weights = rng.dirichlet(np.full(INTERESTS, 2.0), count)
     largest_first = np.sort(weights)[:, ::-1]
     people["mood_odds"] = np.cumsum(largest_first, axis=1)

@@ -57,6 +57,15 @@ class Purpose(IntEnum):
     FOLLOW = 24
     FRIEND = 25
     MECHANISM = 26
+    AWARENESS = 27
+    KNOWN_ARTIST = 28
+    LEARNING = 29
+    FORGETTING = 30
+    RUN_START = 31
+    RUN_END = 32
+    REPLAY = 33
+    CLOCK = 34
+    QUICK_RETURN = 35
 
 
 def root_key(seed: int, luck: int = 0) -> np.uint64:

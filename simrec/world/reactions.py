@@ -6,16 +6,18 @@ from simrec.world.random_numbers import Key, Purpose, chance, uniform
 
 EARLY = 0.1  # a skip before this fraction is a quick one
 EARLY_SLOPE = 0.3  # fall in the log-odds that a skip is quick, per unit of utility
-SKIP_MEMORY_STEP = 0.35  # weight of the last play in the running mean of skips
+HALFWAY_POSITION = 5  # in a queue, from 0, at which half of `position_skip` applies
 
 
 @inlined
-def skip_log_odds(params: Record, listener: Record, utility: float) -> float:
-    """Return the log-odds that an attentive listener skips a track of this utility."""
+def skip_log_odds(params: Record, listener: Record, utility: float, position: int) -> float:
+    """Return the log-odds that an attentive listener skips a track. `position` is -1 for their own pick."""
     log_odds = params.skip_bias + listener.skip_offset
     log_odds -= params.skip_slope * utility
     log_odds += params.skip_momentum * (listener.recent_skips - 0.5)
     log_odds += params.organic_hunting * listener.organic
+    if position > 0:
+        log_odds += params.position_skip * position / (position + HALFWAY_POSITION)
     return log_odds
 
 
@@ -24,11 +26,12 @@ def played_fraction(params: Record, listener: Record, key: Key, utility: float, 
     """Return how much of the track is played, given the log-odds of a skip."""
     # An inattentive listener lets anything play to its end.
     skips = listener.attentive and chance(key, Purpose.SKIP, log_odds)
-    listener.recent_skips += SKIP_MEMORY_STEP * (skips - listener.recent_skips)
+    listener.recent_skips += params.skip_memory_step * (skips - listener.recent_skips)
     if not skips:
         return 1.0
     point = uniform(key, Purpose.SKIP_POINT)
-    if chance(key, Purpose.EARLY_SKIP, params.early_skip_bias - EARLY_SLOPE * utility):
+    early_log_odds = params.early_skip_bias + listener.early_skip_offset - EARLY_SLOPE * utility
+    if chance(key, Purpose.EARLY_SKIP, early_log_odds):
         return EARLY * (0.05 + 0.94 * point)
     return EARLY + (0.99 - EARLY) * point**params.late_skip_shape
 

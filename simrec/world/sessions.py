@@ -22,12 +22,14 @@ from simrec.world.random_numbers import (
     uniform,
 )
 from simrec.world.reactions import EARLY
-from simrec.world.state import AWAY, GONE, INTERESTS, LISTENING, RECENT_ARTISTS, Shared, State
+from simrec.world.state import AWAY, GONE, INTERESTS, LISTENING, NO_RUN, RECENT_ARTISTS, Shared, State
 from simrec.world.taste import similarity
 
 WEEK = 168  # hours; time 0 is midnight at the start of a Monday
 SHORTEST_GAP = SESSION_GAP + MINUTE  # so that the usual rule finds the same sessions in the log
 WEEKEND = (4, 5)  # Friday and Saturday
+QUICK_RETURN = 15 * MINUTE  # mean length of a short pause, beyond the shortest gap
+SECONDS_PER_PLAY = 150.0  # of listening, that count as one play toward a session's end by the clock
 PEAK_HOUR = 16.0
 ENJOYMENT_STEP = 0.2  # weight of the last play in how the session feels
 SATISFACTION_STEP = 0.02  # and in how the service feels
@@ -73,6 +75,8 @@ def _after(rhythm: Array, time: float, hours: float) -> float:
 @inlined
 def next_visit(params: Record, listener: Record, rhythm: Array, key: Key, added: float) -> float:
     """Return when the listener's next session starts. `added` is log eagerness from plugins' mechanisms."""
+    if uniform(key, Purpose.QUICK_RETURN) < params.quick_return_share:
+        return listener.clock + SHORTEST_GAP - QUICK_RETURN * math.log(uniform(key, Purpose.GAP))
     log_eagerness = params.return_satisfaction * listener.satisfaction
     log_eagerness += params.return_discovery * listener.discovered
     spread = math.exp(params.gap_spread * normal(key, Purpose.GAP))
@@ -103,6 +107,7 @@ def begin_session(params: Record, listener: Record, shared: Shared) -> None:
     key = key_of(params, listener, SESSION_START)
     listener.status = LISTENING
     listener.plays = 0
+    listener.run = NO_RUN
     _draw_mood(listener, shared.genre_styles, key)
     listener.surface = uniform(key, Purpose.SURFACE) < listener.speaker
     listener.organic = wants_to_pick(params, listener, key)
@@ -126,13 +131,18 @@ def update_satisfaction(listener: Record, utility: float, unheard: bool) -> None
 @inlined
 def stops(params: Record, listener: Record, key: Key, event: Record, unheard: bool, added: float) -> bool:
     """Return whether the session ends after this event. `added` is log-odds from plugins' mechanisms."""
-    log_odds = params.stop_bias + listener.hurry
+    log_odds = params.stop_bias + listener.hurry + added
+    log_odds -= params.stop_satisfaction * listener.enjoyment
+    log_odds -= params.stop_familiarity * (not unheard)
+    if uniform(key, Purpose.CLOCK) < params.clock_share:
+        # With a chance in proportion to the time played, a session's expected length in minutes is the
+        # same whatever the lengths of its tracks, and no track need be cut short.
+        plays_worth = event.played * event.duration / SECONDS_PER_PLAY
+        return uniform(key, Purpose.STOP) * (1.0 + math.exp(-log_odds)) < plays_worth
     # Someone who has just skipped quickly is present and hunting, so the least likely to stop.
     log_odds -= params.stop_hunting * (event.played < EARLY)
     log_odds += params.stop_midway * (EARLY <= event.played < 1.0)
-    log_odds -= params.stop_satisfaction * listener.enjoyment
-    log_odds -= params.stop_familiarity * (not unheard)
-    return chance(key, Purpose.STOP, log_odds + added)
+    return chance(key, Purpose.STOP, log_odds)
 
 
 @inlined

@@ -21,12 +21,19 @@ RECENT_ARTISTS = 8
 IN_VIEW = 6  # tracks that are found at a time
 SHARED_LIKES = 4  # last likes that friends can see
 CHART = 50
+KNOWN_ARTISTS = SEARCHED  # for each interest
 
 # A listener's status
 AWAY = 0
 LISTENING = 1
 WAITING = 2  # for a queue
 GONE = 3  # for good
+
+# The run that a listener is in
+NO_RUN = 0
+ALBUM = 1
+PLAYLIST = 2
+REPLAY = 3
 
 NUMERIC_SETTINGS = [
     name for name, field in WorldConfig.model_fields.items() if field.annotation in (int, float)
@@ -54,6 +61,7 @@ TRACK = np.dtype(
         ("duration", "f4"),
         ("artist", "i4"),
         ("genre", "i4"),
+        ("place_in_discography", "i4"),
         ("released", "f8"),
         ("recent_plays", "f8"),  # a fading count, which orders the chart
     ],
@@ -69,8 +77,13 @@ ARTIST = np.dtype(
         ("drive", "f4"),  # multiplies that weight, as the artist reacts to being heard
         ("retired", "?"),
         ("genre", "i4"),
+        ("scene", "i4"),
         ("first", "i4"),  # their tracks are discography[first:last], oldest first
         ("last", "i4"),
+        ("bid", "f4"),  # for a recommended play
+        ("budget", "f4"),  # for a week
+        ("budget_left", "f8"),
+        ("charged_plays", "i4"),  # today
     ],
     align=True,
 )
@@ -84,10 +97,12 @@ LISTENER = np.dtype(
         ("curiosity", "f4"),  # 0 to 2
         ("activity", "f4"),  # multiplies the rate of coming back
         ("speaker", "f4"),  # chance that a session is on a smart speaker
-        ("background_offset", "f4"),  # this and the next three are log-odds
+        ("background_offset", "f4"),  # this and the next four are log-odds
         ("skip_offset", "f4"),
+        ("early_skip_offset", "f4"),
         ("rating_offset", "f4"),
         ("organic_offset", "f4"),
+        ("scenes", "i4", INTERESTS),  # from which each interest's first known artists come
         ("joined", "f8"),
         # Lasting state
         ("id", "i4"),  # their row
@@ -108,12 +123,15 @@ LISTENER = np.dtype(
         ("organic", "?"),
         ("attentive", "?"),
         ("discovered", "?"),
+        ("run", "i4"),
+        ("run_at", "i4"),  # its last track, or for a playlist that track's place in the library
         ("hurry", "f4"),  # log-odds added to ending this session
         ("recent_skips", "f4"),  # running mean of recent skips
         ("irritation", "f4"),  # disutility recently sat through
         ("enjoyment", "f4"),  # running mean of recent utility
         ("recent_artists", "i4", RECENT_ARTISTS),
         ("in_view", "i4", IN_VIEW),  # while they pick
+        ("library_places", "i4", IN_VIEW),  # of those tracks, or -1 for one from elsewhere
         # The queue in hand
         ("queue_at", "i4"),
         ("queue_length", "i4"),
@@ -127,6 +145,7 @@ LISTENER = np.dtype(
         ("follows", "i4", FOLLOWS),
         ("likes", "i4", SHARED_LIKES),
         ("library", "i4", LIBRARY),
+        ("learnt_artists", "i4", (INTERESTS, KNOWN_ARTISTS)),  # -1 where one known from the start remains
     ],
     align=True,
 )
@@ -158,6 +177,9 @@ class Shared(NamedTuple):
     chart: Array
     artists: Array
     discography: Array
+    cumulative_visibility: Array  # of the tracks before each place in `discography`, [tracks + 1]
+    scene_artists: Array  # by scene, each repeated in proportion to their fame at the start
+    scene_starts: Array  # [scenes + 1]
     friends: Array  # listener i's are friends[friend_starts[i]:friend_starts[i + 1]]
     friend_starts: Array
     shared_likes: Array  # [listeners, SHARED_LIKES], -1 where there is none

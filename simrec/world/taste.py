@@ -98,10 +98,8 @@ def utility_now(params: Record, listener: Record, world: State, track: int, slot
 
 
 @inlined
-def drift(params: Record, listener: Record, style: Array, enjoyed: float) -> None:
-    """Move the interest nearest to a style toward it."""
-    if enjoyed <= 0.0 or params.drift == 0.0:
-        return
+def nearest_interest(listener: Record, style: Array) -> tuple[int, float]:
+    """Return the interest that is nearest to a style, and the cosine between them."""
     nearest = 0
     best = -math.inf
     for interest in range(INTERESTS):
@@ -109,6 +107,15 @@ def drift(params: Record, listener: Record, style: Array, enjoyed: float) -> Non
         if fit > best:
             nearest = interest
             best = fit
+    return nearest, best
+
+
+@inlined
+def drift(params: Record, listener: Record, style: Array, enjoyed: float) -> None:
+    """Move the interest nearest to a style toward it."""
+    if enjoyed <= 0.0 or params.drift == 0.0:
+        return
+    nearest, best = nearest_interest(listener, style)
     step = min(params.drift * enjoyed, 1.0)
     squared_length = 1.0 - 2.0 * step * (1.0 - step) * (1.0 - best)
     shrink = 1.0 / math.sqrt(np.float32(squared_length))

@@ -11,7 +11,8 @@ from scipy import sparse
 from simrec.agent import Capacity
 from simrec.events import DAY, EVENT, Array, Events, join, raw
 from simrec.kernels.compiled import in_parts
-from simrec.world import kernel
+from simrec.streams import Stream, generator
+from simrec.world import kernel, promotion
 from simrec.world.base import RECENT_PLAYS_KEPT, BaseWorld, Tastes
 from simrec.world.catalogue import Music
 from simrec.world.config import WorldConfig
@@ -21,6 +22,7 @@ from simrec.world.observed import read_observed
 from simrec.world.population import draw_listeners, shock
 from simrec.world.random_numbers import root_key
 from simrec.world.sessions import weekly_rhythm
+from simrec.world.shelves import fill_shelves
 from simrec.world.state import FELT, GONE, NUMERIC_SETTINGS, PAGE, PAGES, PARAMETERS, SLOT, Shared, State
 
 PLAYS_EXPECTED = 16  # of one listener, from one request to the next
@@ -33,7 +35,10 @@ class World(BaseWorld):
     kept = ("day", "music", "listeners", "queues", "pages", "friends", "shocks", "mechanisms")
     has_utility = True
 
-    def __init__(self, config: WorldConfig, seed: int, first_day: int, last_day: int) -> None:
+    def __init__(
+        self, config: WorldConfig, seed: int, first_day: int, last_day: int, to_load: bool = False
+    ) -> None:
+        """With `to_load`, the listeners' past is left out, since a saved state is about to replace it."""
         self.config = config
         self.seed = seed
         self.last_day = last_day
@@ -51,12 +56,26 @@ class World(BaseWorld):
         self.queues = np.zeros((count, 0), SLOT)
         # Zeroed pages cost nothing until they are used.
         self.memory = np.zeros(1 + PAGES * count, PAGE)
-        main_interests = self.listeners["interests"][:, 0]
-        self.main_genre = (main_interests @ self.music.genre_styles.T).argmax(1)
         self.rhythm = weekly_rhythm(config)
-        kernel.first_visits(self.parameters, self.listeners, self.rhythm, first_day * DAY)
         self.shocks: dict[int, float] = {}
+        if config.past_days and not to_load:
+            self._live_the_past(first_day)
+        kernel.first_visits(self.parameters, self.listeners, self.rhythm, first_day * DAY)
         self.begin_day(first_day)
+
+    def _live_the_past(self, first_day: int) -> None:
+        """Let the first listeners pick their own music up to `first_day`, from that day's catalogue."""
+        self.day = first_day - 1
+        self.restored()
+        parameters = self.parameters.copy()
+        parameters["luck"] = ~parameters["luck"]  # so that the past's sessions are not drawn again later
+        parameters["organic_share"] = 1
+        parameters["churn_per_day"] = 0
+        parameters["mechanism_count"] = 0
+        state = self.state._replace(parameters=parameters)
+        start = (first_day - self.config.past_days) * DAY
+        scratch = (np.zeros(1, EVENT), np.zeros(1, FELT))
+        kernel.live_the_past(state, self.config.listeners, start, first_day * DAY, *scratch)
 
     @property
     def capacity(self) -> Capacity:
@@ -80,19 +99,25 @@ class World(BaseWorld):
     @cached_property
     def friends(self) -> sparse.csr_array:
         """The friendships, drawn on first use: that is slow, and a world about to be loaded has no need."""
-        return draw_friends(self.config, self.seed, self.main_genre, self.observed)
+        return draw_friends(self.config, self.seed, self.listeners, self.music.genre_styles, self.observed)
 
     @cached_property
     def shared(self) -> Shared:
         """What listeners share today. It is made before the day's first play."""
-        shelves, shelf_starts = self.music.shelves(self.day)
+        visibility = self.music.visibility()
+        discography = self.music.discography()
+        rng = generator(self.seed, Stream.SHELVES, self.day)
+        shelves, shelf_starts = fill_shelves(self.catalogue.genre, self.config.genres, visibility, rng)
         return Shared(
             genre_styles=self.music.genre_styles,
             shelves=shelves,
             shelf_starts=shelf_starts,
             chart=self.music.chart(),
             artists=self.music.artists,
-            discography=self.music.discography(),
+            discography=discography,
+            cumulative_visibility=np.cumulative_sum(visibility[discography], include_initial=True),
+            scene_artists=self.music.scene_artists,
+            scene_starts=self.music.scene_starts,
             friends=self.friends.indices.astype(np.int32, copy=False),
             friend_starts=self.friends.indptr.astype(np.int64, copy=False),
             shared_likes=self.listeners["likes"].copy(),
@@ -163,6 +188,8 @@ class World(BaseWorld):
         events, felt, waiting = map(join, zip(*pieces, strict=True))
         self.mechanisms.raise_any_failure()
         kernel.count_plays(self.music.tracks, events)
+        if self.config.promoting_share:
+            promotion.count_charged_plays(self.music.artists, self.music.tracks, events)
         return events, felt, waiting
 
     def request_context(self, who: Array) -> tuple[Array, Array]:
@@ -220,6 +247,11 @@ class World(BaseWorld):
     @property
     def recent_plays(self) -> Array:
         return self.music.released["recent_plays"]
+
+    def revenue(self, events: Events) -> Array | None:
+        if not self.config.promoting_share:
+            return None
+        return promotion.revenue(self.music.artists, self.music.tracks, events)
 
     def hidden_tracks(self) -> dict[str, Array]:
         return {name: self.music.released[name] for name in ("style", "quality", "fame")}

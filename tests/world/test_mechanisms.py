@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from simrec import DAY, HOUR
 from simrec.world.config import WorldConfig
-from simrec.world.state import GONE, IN_VIEW
+from simrec.world.state import GONE, IN_VIEW, LISTENING
 from simrec.world.world import World
 
 
@@ -61,6 +61,59 @@ def gone(e, f, w):
     return (w.listeners["status"] == GONE).mean()
 
 
+def picked_before(e, back):
+    """Share of picks that repeat the same listener's play this many back."""
+    same = (e["track"][back:] == e["track"][:-back]) & (e["listener"][back:] == e["listener"][:-back])
+    return same[e["organic"][back:]].mean()
+
+
+def next_on_the_album(e, f, w):
+    places = w.music.tracks["place_in_discography"][picks(e)["track"]]
+    return (np.diff(places) == 1).mean()
+
+
+def pairs_heard_again(e, f, w):
+    pairs = list(zip(e["listener"][1:], e["track"][:-1], e["track"][1:], strict=True))
+    return 1 - len(set(pairs)) / len(pairs)
+
+
+def back_within_an_hour(e, f, w):
+    ends = last_of_session(e)[:-1] & (np.diff(e["listener"]) == 0)
+    return (np.diff(e["time"])[ends] < HOUR).mean()
+
+
+def late_minus_first(e, f, w):
+    return skipped(e)[e["position"] >= 5].mean() - skipped(e)[e["position"] == 0].mean()
+
+
+def spread_across_listeners(e, flags, among=slice(None)):
+    plays = np.bincount(e["listener"][among], minlength=200)
+    return (np.bincount(e["listener"][among], flags[among], 200)[plays > 15] / plays[plays > 15]).std()
+
+
+def casual_against_regular(e, f, w):
+    casual = w.listeners["activity"] < 1
+    return w.listeners["skip_offset"][casual].std() / w.listeners["skip_offset"][~casual].std()
+
+
+def skip_correlation(e, lag):
+    return np.corrcoef(skipped(e)[lag:], skipped(e)[:-lag])[0, 1]
+
+
+def in_own_scenes(e, f, w):
+    scene = w.music.artists["scene"][w.catalogue.artist[picks(e)["track"]]]
+    return (w.listeners["scenes"][picks(e)["listener"]] == scene[:, None]).any(1).mean()
+
+
+def artists_unalike(e, f, w):
+    artists = w.music.artists[: w.music.artist_count]
+    return 1 - (artists["style"] @ artists["style"].T)[artists["genre"][:, None] == artists["genre"]].mean()
+
+
+def friends_of_the_mainstream(e, f, w):
+    return np.diff(w.friends.indptr)[w.listeners["mainstream"] > 0.5].sum() / w.friends.nnz
+
+
 # setting, a lower value, a higher value, what rises with it, other settings
 RISES = [
     ("background_share", 0.05, 0.9, lambda e, f, w: (e["played"][f["utility"] < 0] == 1).mean(), {}),
@@ -108,6 +161,28 @@ RISES = [
     ("content_noise", 0.1, 1, content_error, {}),
     ("fresh_visibility", 0, 50, lambda e, f, w: (picks(e)["track"] >= 800).mean(), {"fresh_half_life": 3}),
     ("fresh_appeal", 0, 3, lambda e, f, w: f["utility"][e["track"] >= 800].mean(), {}),
+    ("past_days", 0, 60, lambda e, f, w: 1 - f["unheard"][e["organic"]].mean(), {}),
+    ("scenes_per_genre", 1, 5, artists_unalike, {"genres": 5}),
+    ("awareness", 0, 1, in_own_scenes, {"artist_learning": 0, "genres": 5}),
+    ("artist_learning", 0, 1, lambda e, f, w: 1 - in_own_scenes(e, f, w), {"awareness": 1}),
+    ("album_share", 0, 0.8, next_on_the_album, {}),
+    ("playlist_share", 0, 1, pairs_heard_again, {"library_share": 0.5}),
+    ("run_length", 1, 10, next_on_the_album, {"album_share": 0.3}),
+    ("replay_chance", 0, 0.2, lambda e, f, w: picked_before(e, 1), {}),
+    ("replay_persistence", 0, 0.9, lambda e, f, w: picked_before(e, 1), {"replay_chance": 0.1}),
+    ("quick_return_share", 0, 0.4, back_within_an_hour, {}),
+    ("position_skip", 0, 3, late_minus_first, {}),
+    ("skip_memory_step", 0.1, 1, lambda e, f, w: skip_correlation(e, 1) - skip_correlation(e, 5), {}),
+    ("casual_spread", 0, 1, casual_against_regular, {}),
+    ("skipper_attention", 0, 1, lambda e, f, w: spread_across_listeners(e, skipped(e)), {}),
+    (
+        "early_skip_spread",
+        0,
+        3,
+        lambda e, f, w: spread_across_listeners(e, e["played"] < 0.1, among=e["played"] < 1),
+        {},
+    ),
+    ("sociable_mainstream", 0, 0.9, friends_of_the_mainstream, {}),
 ]
 
 
@@ -117,10 +192,12 @@ def test_direction(listen, name, low, high, outcome, others):
     assert more > less + 0.02 * abs(less)
 
 
-# Only agents see content, so its noise is tested above. `data` is tested with calibration.
-@pytest.mark.parametrize(
-    "name", sorted(set(WorldConfig.model_fields) - {"data", "content_noise", "mechanisms", "listener_model"})
-)
+# Only agents see content and bids. Those settings, `data` and the plugins have tests of their own.
+TESTED_APART = {"data", "content_noise", "mechanisms", "listener_model"}
+TESTED_APART |= {"promoting_share", "promotion_bid", "promotion_budget"}
+
+
+@pytest.mark.parametrize("name", sorted(set(WorldConfig.model_fields) - TESTED_APART))
 def test_every_setting_changes_the_log(listen, name):
     base = {"listeners": 40, "tracks": 200, "releases_per_day": 20, "familiarity_peak": 1}
     base |= {"churn_per_day": 0.1, "newcomers_per_day": 0.1, "like_bias": -2}
@@ -152,6 +229,7 @@ def one_listener_playing(track, times, **settings):
         "stop_bias": -100,
         "artist_fatigue": 0,
         "wake_rate": 0,
+        "past_days": 0,
     }
     world = World(WorldConfig(listeners=3, tracks=50, **quiet | settings), 0, 0, 1)
     world.listeners["clock"], me = 0, np.array([0])
@@ -224,3 +302,49 @@ def test_conforming_artists_move_toward_what_is_played_in_their_genre(listen):
         return (artists["style"] @ artists["style"].T)[artists["genre"][:, None] == artists["genre"]].mean()
 
     assert alike(0.2) > alike(0) + 0.05
+
+
+def minutes_a_session(listen, clock_share, track_seconds):
+    # Sessions are short and of one expected length, so that few are cut off by the end of the run.
+    plain = {"stop_bias": -2, "stop_spread": 0, "track_seconds_spread": 0, "past_days": 0, "listeners": 1500}
+    plain |= {"stop_satisfaction": 0, "stop_familiarity": 0}  # so that the tracks are of equal worth
+    events = listen(clock_share=clock_share, track_seconds=track_seconds, **plain)[0]
+    return (events["played"] * events["duration"]).sum() / last_of_session(events).sum()
+
+
+def test_longer_tracks_add_listening_time_only_as_far_as_sessions_end_by_plays(listen):
+    gain = {
+        share: minutes_a_session(listen, share, 300) / minutes_a_session(listen, share, 150)
+        for share in (0, 0.5, 1)
+    }
+    assert gain[0] == pytest.approx(2, abs=0.1)
+    assert 1.15 < gain[0.5] < 1.6
+    assert gain[1] == pytest.approx(1, abs=0.03)
+
+
+@pytest.mark.parametrize(("learning", "finds_them"), [(0, False), (1, True)])
+def test_a_recommended_artist_can_be_searched_for_afterwards_by_that_listener_alone(learning, finds_them):
+    only_search = dict.fromkeys(("library_share", "chart_share", "follow_share", "friend_share"), 0)
+    listening = {
+        "stop_bias": -100,
+        "skip_bias": -100,
+        "background_share": 0,
+        "switch_rate": 0,
+        "past_days": 0,
+    }
+    settings = only_search | listening | {"awareness": 1, "artist_learning": learning, "search_depth": 1}
+    world = World(WorldConfig(listeners=2, tracks=2000, organic_share=0, **settings), 0, 0, 1)
+    both = np.arange(2)
+    world.listeners["clock"] = 0
+    world.listen(both, 1)
+    scenes = world.music.artists["scene"][world.catalogue.artist]
+    strange = np.flatnonzero(~np.isin(scenes, world.listeners["scenes"]))[:40]
+    world.hand_over(both[:1], strange[None])
+    world.listen(both[:1], np.inf)
+
+    world.listeners["organic"] = True
+    world.listeners["status"] = LISTENING
+    searched = world.listen(both, DAY)[0]
+    found = np.isin(world.catalogue.artist[searched["track"]], world.catalogue.artist[strange])
+    assert found[searched["listener"] == 0].any() == finds_them
+    assert not found[searched["listener"] == 1].any()

@@ -22,7 +22,7 @@ from simrec.data.realism.statistics import Figures, measure
 from simrec.data.realism.targets import HELD_OUT, STATISTICS
 from simrec.data.track_facts import friend_matrix, listener_count, track_count, track_facts
 from simrec.errors import InputError, refuse_existing
-from simrec.world.config import WorldConfig
+from simrec.world.config import REAL_RELEASE_RATE, WorldConfig
 
 FIT_SEEDS = range(1000, 1002)
 CHECK_SEEDS = range(2000, 2006)
@@ -32,7 +32,6 @@ FEWEST_SIMULATED = 200  # listeners, so that chance does not swamp the parameter
 IDENTIFIABLE = 0.1  # widest margin, as a share of the parameter's range
 RANGE_END = 0.01  # a parameter this near an end of its range is taken to be at it
 MATCHED = 0.25  # on the scale of the fit, where this is about a quarter
-REAL_RELEASE_RATE = 0.0005  # share of the catalogue each day
 # In a log without times a row may stand for any number of plays.
 NEED_TIMES = ("listens_p90_over_median", "top_tracks_share")
 
@@ -107,8 +106,7 @@ def _real_statistics(log: ImportedLog, periods: Periods) -> tuple[Figures, Figur
 
 def _starting_world(log: ImportedLog) -> WorldConfig:
     tracks = track_count(log)
-    releases = round(REAL_RELEASE_RATE * tracks, 2)
-    return WorldConfig(listeners=listener_count(log), tracks=tracks, releases_per_day=releases)
+    return WorldConfig(listeners=listener_count(log), tracks=tracks)
 
 
 def _scratch_folder(parent: Path) -> TemporaryDirectory[str]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from simrec.data.calibration.fitting import WITNESS
 from simrec.data.realism.targets import TOLERANCE
-from simrec.scenario.model import FORMAT
+from simrec.scenario.migrations import FORMAT
 from simrec.storage.files import whole_file
 from simrec.storage.yaml_file import dump_yaml
 from simrec.world.config import WorldConfig, notes

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from simrec.data.realism.targets import HELD_OUT_TOLERANCE, TOLERANCE
+from simrec.data.realism.targets import HELD_OUT_TOLERANCE, REFERENCE_POLICY, TOLERANCE
 from simrec.report import style
 from simrec.report.page import embed, render
 
@@ -33,7 +33,8 @@ CONTRASTS = {
 }
 
 
-def write_page(folder: Path, table: pd.DataFrame, tally: str, policy: str, seeds: int) -> None:
+def write_page(folder: Path, table: pd.DataFrame, tally: str, predictions: list[str], seeds: int) -> None:
+    """Write `realism.html` and its plots into `folder`."""
     with style.house_style():
         plots = [embed(plot, folder) for plot in (_errors(table), *_contrasts(table))]
     rows = list(table.itertuples())
@@ -43,7 +44,8 @@ def write_page(folder: Path, table: pd.DataFrame, tally: str, policy: str, seeds
         plots=plots,
         rows=rows,
         tally=tally,
-        policy=policy,
+        predictions=predictions,
+        policy=REFERENCE_POLICY["agent"],
         seeds=seeds,
     )
 

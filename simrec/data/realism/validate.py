@@ -9,19 +9,21 @@ import pandas as pd
 
 from simrec.analysis.statistics import interval
 from simrec.data.realism.comparison_runs import long_runs, study_runs
+from simrec.data.realism.predictions import Predictions, predictions
 from simrec.data.realism.reference_runs import ReferenceRun, gather, measure_all, pool, reference
 from simrec.data.realism.targets import (
     HELD_OUT,
     HELD_OUT_TOLERANCE,
     PUBLISHED,
-    REFERENCE_POLICY,
     STATISTICS,
     TOLERANCE,
 )
+from simrec.plugins.metric_names import NOT_NEGATIVE, UNBOUNDED, ZERO_TO_ONE
 from simrec.scenario.reading import ScenarioSource, dump_scenario, read_scenario
 from simrec.storage.files import claim, whole_file
 
 SEEDS = 5
+LIMITS = {"share": ZERO_TO_ONE, "size": NOT_NEGATIVE, "signed": UNBOUNDED}
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Validation:
 
     folder: Path
     table: pd.DataFrame  # as in realism.csv
+    predictions: Predictions  # as in predictions.csv
 
     def tally(self) -> str:
         """Return the score in two sentences, with the held-out figures apart from the others."""
@@ -52,13 +55,13 @@ class Validation:
                     f"{row.meaning:52} {row.simulated:9.4g} {row.real:9.4g} {row.error:+z7.0%}{remark}"
                 )
             lines.append("")
-        return [*lines, self.tally(), f"Plots: {self.folder / 'realism.html'}"]
+        return [*lines, *self.predictions.lines(), "", self.tally(), f"Plots: {self.folder / 'realism.html'}"]
 
 
 def validate(
     scenario: ScenarioSource | None = None, out: str | Path | None = None, workers: int | None = None
 ) -> Validation:
-    """Write `realism.csv` and `realism.html` for a scenario's world, by default the default one."""
+    """Write `realism.html` and its tables for a scenario's world, by default the default one."""
     from simrec.data.realism.page import write_page
 
     study = reference(read_scenario(scenario).world if scenario else None)
@@ -66,17 +69,19 @@ def validate(
     runs = [*long_runs(study, range(SEEDS)), *study_runs(study, range(SEEDS))]
     with pool(workers) as mapper:
         values = gather(measure_all(mapper, runs, [study.world])[0])
+        predicted = predictions(study, range(SEEDS), mapper)
     table = pd.DataFrame([_row(name, values.get(name, []), runs) for name in PUBLISHED])
     table = table.sort_values("held_out", ascending=False, kind="stable", ignore_index=True)
-    result = Validation(folder, table)
-    with whole_file(folder / "realism.csv") as path:
-        table.to_csv(path, index=False, float_format="%.4g")
-    write_page(folder, table, result.tally(), REFERENCE_POLICY["agent"], SEEDS)
+    result = Validation(folder, table, predicted)
+    for name, content in {"realism.csv": table, "predictions.csv": predicted.table}.items():
+        with whole_file(folder / name) as path:
+            content.to_csv(path, index=False, float_format="%.4g")
+    write_page(folder, table, result.tally(), predicted.lines(), seeds=SEEDS)
     return result
 
 
 def _row(name: str, values: list[float], runs: list[ReferenceRun]) -> dict[str, Any]:
-    mean, low, high = interval(np.array(values))
+    mean, low, high = interval(np.array(values), LIMITS[STATISTICS[name].kind])
     error = mean / PUBLISHED[name] - 1
     tolerance = HELD_OUT_TOLERANCE if name in HELD_OUT else TOLERANCE
     run = next(run for run in runs if name in run.keep)

@@ -1,0 +1,56 @@
+"""Awareness: the artists whom a listener knows, and how they come to know others.
+
+For each interest a listener has `KNOWN_ARTISTS` places. A place starts with an artist of that interest's
+scene, famous ones more often, and keeps them until an artist who was learnt later takes it.
+"""
+
+from simrec.events import HALF_PLAYED
+from simrec.kernels.compiled import Record, inlined
+from simrec.kernels.processor import matches
+from simrec.world.memory import EVERY_BIT
+from simrec.world.random_numbers import Key, Purpose, below, mix, uniform
+from simrec.world.state import KNOWN_ARTISTS, State
+from simrec.world.taste import nearest_interest
+
+
+@inlined
+def known_artist(params: Record, listener: Record, world: State, key: Key) -> int:
+    """Return one of the artists whom the listener knows for the interest that sets their mood."""
+    place = below(key, Purpose.OWNER, KNOWN_ARTISTS)
+    learnt = listener.learnt_artists[listener.mood, place]
+    if learnt >= 0:
+        return learnt
+    # Those known from the start follow from a hash, so they need be neither drawn nor stored.
+    own = mix(mix(params.seed, listener.key), listener.mood * KNOWN_ARTISTS + place)
+    scene = listener.scenes[listener.mood]
+    first = world.shared.scene_starts[scene]
+    count = world.shared.scene_starts[scene + 1] - first
+    return world.shared.scene_artists[first + below(own, Purpose.KNOWN_ARTIST, count)]
+
+
+@inlined
+def track_by(artist: int, world: State, key: Key) -> int:
+    """Return one of an artist's tracks, in proportion to its visibility."""
+    cumulative = world.shared.cumulative_visibility
+    low = world.shared.artists[artist].first
+    high = world.shared.artists[artist].last
+    point = cumulative[low] + uniform(key, Purpose.ITEM) * (cumulative[high] - cumulative[low])
+    while high - low > 1:
+        middle = (low + high) // 2
+        if cumulative[middle] <= point:
+            low = middle
+        else:
+            high = middle
+    return world.shared.discography[low]
+
+
+@inlined
+def learn_artist(params: Record, listener: Record, key: Key, facts: Record, played: float) -> None:
+    """After a first listen to the track with these `facts`, the listener may take note of its artist."""
+    noticed = listener.attentive and played >= HALF_PLAYED
+    if not noticed or uniform(key, Purpose.LEARNING) >= params.artist_learning:
+        return
+    interest, _ = nearest_interest(listener, facts.style)
+    learnt = listener.learnt_artists[interest]
+    if not matches(learnt, facts.artist, EVERY_BIT):
+        learnt[below(key, Purpose.FORGETTING, KNOWN_ARTISTS)] = facts.artist
