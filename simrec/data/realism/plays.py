@@ -21,10 +21,6 @@ def _flag(holds: Array, source: Array) -> Array:
     return np.where(np.isnan(source), np.float32("nan"), holds)
 
 
-def _total(flags: Array) -> float:
-    return np.nan if np.isnan(flags).all() else (flags == 1).sum()
-
-
 def _stable_order(ids: Array) -> Array:
     # NumPy sorts 16-bit keys by radix, several times faster.
     return np.argsort(ids.astype(np.min_scalar_type(ids.max(initial=0))), kind="stable")
@@ -53,9 +49,11 @@ class Plays:
         self.track = events["track"].to_numpy()[order]
         self.time = time[order]
         self.organic = _column(events, "organic")[order]
+        self.is_organic = self.organic == 1
+        self.is_recommended = self.organic == 0
         self.duration = _column(events, "duration")[order]
-        self.likes = _total(_column(events, "like")[order])
-        self.dislikes = _total(_column(events, "dislike")[order])
+        self.like = _column(events, "like")[order]
+        self.dislike = _column(events, "dislike")[order]
 
         played = _column(events, "played")[order]
         self.half = _flag(played >= HALF_PLAYED, played)
@@ -70,6 +68,16 @@ class Plays:
         return len(self.listener)
 
     @cached_property
+    def day(self) -> Array:
+        """The number of the day on which each play starts."""
+        return np.floor(self.time / DAY)
+
+    @cached_property
+    def is_listeners_first(self) -> Array:
+        """Whether each play is its listener's first in the log."""
+        return np.diff(self.listener, prepend=-1) != 0
+
+    @cached_property
     def _pause(self) -> Array:
         """Seconds from the start of each play to the start of the listener's next, or infinity."""
         pauses = np.diff(self.time, append=np.inf)
@@ -80,6 +88,11 @@ class Plays:
     def ends_session(self) -> Array:
         """Whether each play is the last of its session."""
         return self._pause > SESSION_GAP
+
+    @cached_property
+    def stops(self) -> Array:
+        """`ends_session` as a flag, unknown for a listener's last play, where the log may be cut off."""
+        return np.where(np.isinf(self._pause), np.float32("nan"), self.ends_session)
 
     @cached_property
     def session_lengths(self) -> Array:

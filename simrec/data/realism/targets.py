@@ -8,27 +8,10 @@ REFERENCE_POLICY = {"agent": "radio"}
 TOLERANCE = 0.1  # relative error within which a figure counts as matched
 HELD_OUT_TOLERANCE = 0.15  # the same for a figure that no fit has seen
 
-# Named before the default world was fitted. No fit sees these, whether to published figures or to a log.
-# Whoever refits the default world after looking at them must name others here first.
-HELD_OUT = frozenset(
-    {
-        "distinct_tracks_per_listener",
-        "first_listens_recommended",
-        "half_played_repeat",
-        "listens_per_active_day",
-        "overlap_shuffled",
-        "relisten_slope",
-        "repeat_last_10",
-        "repeat_last_1024",
-        "session_mean",
-        "skip_correlation_lag_2",
-        "skip_correlation_lag_3",
-        "track_seconds_p90",
-    }
-)
-
 YAMBDA = "Yambda-50M, arXiv 2505.22238"
 ANALYSES = "Yambda-50M, third parties' analyses"
+SEQREC = "Yambda-50M, Brekinilya/seqrec-rl"  # reports/eda_stats.json, written by scripts/eda.py
+PRODUCT_ANALYTICS = "Yambda-50M, shvnkq/yambda-product-analytics"  # notebooks/03_user_mart.ipynb
 MSSD = "Spotify MSSD mini sample"
 DEEZER_2017 = "Deezer 2017 challenge data"
 DEEZER_REPEATS = "Deezer, arXiv 2505.02492"
@@ -75,6 +58,43 @@ def _skip_correlation(lag: int, real: float) -> Statistic:
     return Statistic(f"Correlation of skips {lag} plays apart", "signed", real, MSSD)
 
 
+# Chosen from the sources alone, before any was measured on a simulated world. No fit sees these, whether to
+# published figures or to a log. Whoever refits the default world after looking at them must name others.
+_HELD_OUT_STATISTICS = {
+    "session_p99": Statistic("Listens per session, p99", "size", 132, SEQREC),
+    "stop_organic_over_recommended": Statistic(
+        "Session ends, after organic over recommended", "size", 1.212, SEQREC
+    ),
+    "gap_hours_p90": Statistic("Hours to the next session, p90", "size", 37.0, SEQREC, long_run=True),
+    "skips_organic_first": Statistic(
+        "Played under half, organic first listen", "share", 0.494, SEQREC, long_run=True
+    ),
+    "skips_long_over_short": Statistic(
+        "Played under half, 5+ min tracks over under 2.5", "size", 1.333, SEQREC
+    ),
+    "repeat_distance_median": Statistic(
+        "Listens since a repeat's last play, median", "size", 334, SEQREC, long_run=True
+    ),
+    # In both like rates the source counts only likes given during the play or in the minute after it.
+    "likes_first_over_repeat": Statistic(
+        "Like rate, first listens over repeats", "size", 3.79, SEQREC, long_run=True
+    ),
+    "likes_recommended_over_organic": Statistic("Like rate, recommended over organic", "size", 1.91, SEQREC),
+    "listens_p25_over_median": Statistic(
+        "Listens per listener, p25 over median", "size", 0.31, SEQREC, long_run=True
+    ),
+    "first_day_unmixed": Statistic(
+        "First day all organic or all recommended", "share", 0.649, PRODUCT_ANALYTICS, long_run=True
+    ),
+    "top_artist_share": Statistic(
+        "Top artist's share of a listener's top 50, median", "share", 0.129, HETREC, long_run=True
+    ),
+    "friends_clustering": Statistic(
+        "Pairs of a listener's friends who are friends, mean", "share", 0.209, HETREC
+    ),
+}
+HELD_OUT = frozenset(_HELD_OUT_STATISTICS)
+
 STATISTICS = {
     "likes_per_100": Statistic("Likes per 100 listens", "size", 1.90, YAMBDA),
     "dislikes_per_100": Statistic("Dislikes per 100 listens", "size", 0.23, YAMBDA),
@@ -95,8 +115,10 @@ STATISTICS = {
     "gap_hours_median": Statistic("Hours to the next session, median", "size", 6.2, ANALYSES),
     "back_within_an_hour": Statistic("Next session within an hour", "share", 0.158, ANALYSES),
     "back_within_a_day": Statistic("Next session within a day", "share", 0.85, ANALYSES, weight=0.5),
-    "listens_per_active_day": Statistic("Listens on an active day", "size", 43, ANALYSES),
-    "active_share": Statistic("Listeners active on a day", "share", 0.35, ANALYSES, True),
+    # The source counts 1,075,989 user-days with any event. In the ten days that it lists, 95.9% have a
+    # listen. These two figures apply that share throughout, and count only the 9,238 users who ever listen.
+    "listens_per_active_day": Statistic("Listens on an active day", "size", 45, ANALYSES),
+    "active_share": Statistic("Listeners active on a day", "share", 0.37, ANALYSES, True),
     "listens_p90_over_median": Statistic(
         "Listens per listener, p90 over median", "size", 4.3, ANALYSES, True
     ),
@@ -112,9 +134,9 @@ STATISTICS = {
     "stop_after_late_skip": Statistic("Session ends after a later skip", "share"),
     "stop_after_full_play": Statistic("Session ends after a full play", "share", 0.054, ANALYSES),
     "top_tracks_share": Statistic("Listens to the top 7.3% of tracks", "share", 0.838, ANALYSES, True, 0.3),
-    "track_seconds_p10": Statistic("Track length in seconds, p10", "size", 135, ANALYSES),
-    "track_seconds_median": Statistic("Track length in seconds, median", "size", 200, ANALYSES),
-    "track_seconds_p90": Statistic("Track length in seconds, p90", "size", 275, ANALYSES),
+    "track_seconds_p10": Statistic("Length of a played track in seconds, p10", "size", 135, ANALYSES),
+    "track_seconds_median": Statistic("Length of a played track in seconds, median", "size", 200, ANALYSES),
+    "track_seconds_p90": Statistic("Length of a played track in seconds, p90", "size", 275, ANALYSES),
     "busiest_over_quietest_hour": Statistic("Listens, busiest hour over quietest", "size", 6, ANALYSES),
     "skip_correlation": Statistic("Correlation of one skip with the next", "signed", 0.44, MSSD),
     "skip_correlation_lag_2": _skip_correlation(2, 0.30),
@@ -144,6 +166,7 @@ STATISTICS = {
     "overlap_friends": _overlap("friends", 0.103),
     "overlap_shuffled": _overlap("shuffled friends", 0.052),
     "overlap_anyone": _overlap("any pair", 0.024),
+    **_HELD_OUT_STATISTICS,
 }
 
 PUBLISHED = {name: statistic.real for name, statistic in STATISTICS.items() if statistic.real is not None}
