@@ -198,7 +198,8 @@ class _Walk:
             gradient = value.grad if self.optimisers and value.is_leaf else None
             return (value.requires_grad, value.device.type, gradient)
         if is_torch(value, "Optimizer"):
-            return (value.state_dict(), value.param_groups) if self.optimisers else ()
+            weights = [group["params"] for group in value.param_groups]
+            return (value.state_dict(), weights) if self.optimisers else ()
         if sparse.issparse(value):
             matrix = value.tocsr()
             self._feed_saved((matrix.shape, matrix.data, matrix.indices, matrix.indptr))

@@ -11,8 +11,17 @@ import numpy as np
 
 from simrec.errors import DamagedFile
 from simrec.plugins.loading import Plugins
-from simrec.storage.comparison import UNKNOWN, Digests, differing, digest_objects, digest_value
+from simrec.plugins.registry import installed_as
+from simrec.storage.comparison import (
+    UNKNOWN,
+    Digests,
+    differing,
+    digest_objects,
+    digest_value,
+    digest_variables,
+)
 from simrec.storage.files import whole_file
+from simrec.storage.origins import is_shipped
 from simrec.storage.state import load_state, save_state
 
 
@@ -36,12 +45,15 @@ def lost_attributes(
     return [name for name in names if strict or expected.get(name) != UNKNOWN]
 
 
-def global_state(plugins: Plugins) -> Digests:
-    """Digest what a job can change outside its objects: plugins' variables and global random generators."""
+def global_state(plugins: Plugins, user_objects: list[Any]) -> Digests:
+    """Digest what a job can change outside its objects: modules' variables and global random generators."""
     generators = [random.getstate(), np.random.get_state()]  # noqa: NPY002
     if torch := sys.modules.get("torch"):
         generators.append(torch.get_rng_state())
-    return plugins.loaded.variables() | {"a global random generator": digest_value(generators)}
+    classes = [type(owner) for owner in user_objects]
+    installed = [sys.modules[cls.__module__] for cls in classes if installed_as(cls) and not is_shipped(cls)]
+    variables = plugins.loaded.variables() | digest_variables(installed)
+    return variables | {"a global random generator": digest_value(generators)}
 
 
 class Checkpoint:
@@ -58,7 +70,7 @@ class Checkpoint:
         self.state = state
         self.user_objects = user_objects
         self.plugins = plugins  # None if the job runs only simrec's own code
-        self.first_global_state = global_state(plugins) if plugins else {}
+        self.first_global_state = global_state(plugins, user_objects) if plugins else {}
         self.last_tried = time.perf_counter()
 
     def is_due(self, every: float) -> bool:
@@ -67,7 +79,9 @@ class Checkpoint:
 
     def changed_global_state(self) -> list[str]:
         """List what the job has changed outside its objects, which no saved state would bring back."""
-        return differing(self.first_global_state, global_state(self.plugins)) if self.plugins else []
+        if self.plugins is None:
+            return []
+        return differing(self.first_global_state, global_state(self.plugins, self.user_objects))
 
     def save(self) -> None:
         """Write the checkpoint, unless it is already known that it could not be used."""

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -154,7 +155,7 @@ def interrupted_on(day, monkeypatch):
 
 @pytest.fixture
 def resume(run, tmp_path, monkeypatch):
-    """Checks that a study stopped on day 2 of 4 ends as one left alone, and says if a checkpoint served."""
+    """Checks that a study stopped on day 2 ends as one left alone, and says if a checkpoint served."""
 
     def call(content, **options):
         whole = run(content, **options)
@@ -197,7 +198,7 @@ def test_a_resume_gives_the_uninterrupted_results(
 
 @pytest.mark.parametrize(
     ("base", "adds_state"),
-    [("als", True), ("als", False)],
+    [("als", True), ("als", False), ("cascade", False), ("mobius", False), ("sona", False)],
 )
 def test_an_inherited_kept_is_used_when_it_is_enough(resume, tiny, tmp_path, caplog, base, adds_state):
     source = f"""
@@ -218,6 +219,26 @@ def test_a_plugins_listeners_resume_from_a_checkpoint(resume, name):
     small = {"world.listeners": 40, "world.tracks": 200, "days": 4, "warmup_days": 1, "seeds": 1}
     arms = {"arms": {"popular": {"agent": "popular"}}, "figures": [], "contrasts": {}, "sweep": {}}
     assert resume(EXAMPLES / f"{name}.yaml", plugins=[EXAMPLES / f"{name}.py"], overrides=small | arms)
+
+
+@pytest.mark.parametrize(("name", "arm"), [("own_stages", "with_source"), ("sasrec", "sasrec")])
+def test_a_plugins_stages_and_models_resume_and_are_kept(resume, tmp_path, caplog, name, arm):
+    small = {"world.listeners": 40, "world.tracks": 200, "days": 3, "warmup_days": 2, "seeds": 1}
+    arms = yaml.safe_load((EXAMPLES / f"{name}.yaml").read_text())["arms"]
+    content = {"service": {"budget": 0.01}, "arms": {arm: arms[arm]}}
+    plugins = [EXAMPLES / f"{name}.py"]
+    assert resume(content, plugins=plugins, overrides=small), caplog.text
+    assert len(simrec.load(tmp_path / "run").agent(arm, plugins=plugins).recommend([1, 2])) == 10
+
+
+def test_arms_do_not_share_a_warm_start_that_a_stage_would_forget(run, tiny, tmp_path):
+    source = (EXAMPLES / "own_stages.py").read_text()
+    assert 'kept = ("plays",)' in source
+    (tmp_path / "forgets.py").write_text(source.replace('kept = ("plays",)', "kept = ()"))
+    arm = {"agent": "cascade", "settings": {"sources": {"same_artist": 3}}}
+    alone = run(tiny(arms={"one": arm}, seeds=1, days=1), plugins=[EXAMPLES / "own_stages.py"])
+    together = run(tiny(arms={"one": arm, "two": arm}, seeds=1, days=1), plugins=[tmp_path / "forgets.py"])
+    pd.testing.assert_frame_equal(together.events("one"), alone.events("one"))
 
 
 def test_an_agent_that_exits_is_a_failed_arm(run, tiny):
