@@ -8,6 +8,7 @@ from simrec import DAY, HOUR, blank
 from simrec.data.calibration.fitting import WITNESS
 from simrec.data.realism.statistics import measure
 from simrec.data.realism.targets import HELD_OUT, PUBLISHED
+from simrec.data.skip_flags import NOT_SKIPPED, SKIPPED
 from simrec.events import to_table
 
 LISTENERS = 40
@@ -48,6 +49,7 @@ def test_likes_and_skips_by_kind_of_play():
     assert figures["skips_organic_first"] == pytest.approx(2 / 3)
     assert figures["skips_long_over_short"] == pytest.approx(1 / (1 / 3))
     assert figures["repeat_distance_median"] == 4  # of 4, 1 and 5
+    assert figures["repeat_distance_p90"] == 5
 
 
 def test_a_ratio_to_a_rate_of_zero_is_left_out():
@@ -98,6 +100,7 @@ def test_the_top_artists_share_is_of_the_top_fifty_known_artists():
     artists = np.array([*[0] * 11, *range(1, 60), *[-1] * 20])
     figures = measured(same_plays(track=range(len(artists))), artists=artists)
     assert figures["top_artist_share"] == pytest.approx(11 / (11 + 49))
+    assert figures["top_ten_artists_share"] == pytest.approx((11 + 9) / (11 + 49))
 
 
 def test_clustering_counts_listeners_with_two_friends_or_more():
@@ -105,3 +108,68 @@ def test_clustering_counts_listeners_with_two_friends_or_more():
     friends = sparse.csr_array(np.kron(np.eye(LISTENERS // 4, dtype=bool), triangle_with_a_tail))
     figures = measured(same_plays(track=[0]), friends=friends)
     assert figures["friends_clustering"] == pytest.approx((1 / 3 + 1 + 1) / 3)
+
+
+def test_the_share_with_one_friend_leaves_out_those_with_none():
+    chain_and_loner = np.array([[0, 1, 0, 0], [1, 0, 1, 0], [0, 1, 0, 0], [0, 0, 0, 0]], bool)
+    friends = sparse.csr_array(np.kron(np.eye(LISTENERS // 4, dtype=bool), chain_and_loner))
+    assert measured(same_plays(track=[0]), friends=friends)["one_friend_share"] == pytest.approx(2 / 3)
+
+
+def test_dislikes_by_source_and_likes_by_how_much_was_played():
+    events = same_plays(
+        track=range(7),
+        organic=[0, 0, 1, 1, 1, 1, 1],
+        dislike=[1, 0, 1, 0, 0, 0, 0],
+        played=[0, 0.09, 0.1, 0.99, 1, 1, 1],
+        like=[0, 1, 1, 1, 1, 0, 0],
+    )
+    figures = measured(events)
+    assert figures["dislikes_recommended_over_organic"] == pytest.approx((1 / 2) / (1 / 5))
+    assert figures["likes_quick_skip_over_full"] == pytest.approx((1 / 2) / (1 / 3))
+
+
+def test_a_band_of_played_fractions_includes_only_its_lower_edge():
+    events = same_plays(
+        track=range(9),
+        played=[0.09, 0.1, 0.29, 0.3, 0.49, 0.5, 0.79, 0.8, 0.6],
+        time=[0, 60, 120, 180, 240, 300, 2 * HOUR, 2 * HOUR + 60, 2 * HOUR + 120],
+    )
+    figures = measured(events)
+    assert figures["played_10_to_30"] == pytest.approx(2 / 9)
+    assert figures["stop_after_50_to_80"] == pytest.approx(1 / 2)  # the last play does not count
+
+
+def test_skip_flags_give_no_bands_of_played_fractions():
+    figures = measured(same_plays(track=range(3), played=[SKIPPED, NOT_SKIPPED, SKIPPED], like=1))
+    assert not {"played_10_to_30", "stop_after_50_to_80", "likes_quick_skip_over_full"} & set(figures)
+
+
+def test_upper_quantiles_of_gaps():
+    starts = HOUR * np.cumsum([0, *[1] * 35, *[5] * 5, *[30] * 9, 200])
+    figures = measured(same_plays(track=range(51), time=starts))
+    assert figures["gap_hours_p75"] == pytest.approx(5)
+    assert figures["gap_hours_p99"] == pytest.approx(200)
+
+
+def test_the_upper_quartile_of_sessions():
+    lengths = [1, 1, 1, 2, 3, 9]
+    times = [
+        2 * HOUR * session + 60 * play for session, length in enumerate(lengths) for play in range(length)
+    ]
+    assert measured(same_plays(track=range(len(times)), time=times))["session_p75"] == pytest.approx(3)
+
+
+def test_the_lightest_listeners_against_the_median():
+    events = same_plays(track=range(8))
+    events["listener"][:6, 1:] = LISTENERS - 1
+    assert measured(events)["listens_p10_over_median"] == pytest.approx(1 / 8)
+
+
+def test_day_seven_is_that_calendar_day_alone_among_those_whose_day_the_log_reaches():
+    events = same_plays(track=range(2), time=[DAY - 60, 7 * DAY])
+    events["time"][10:20] = [0, 6 * DAY]
+    events["time"][20:25] = [0, 8 * DAY]
+    events["time"][25:30] = [DAY, 8 * DAY]
+    events["time"][30:] = [2 * DAY, 8 * DAY]
+    assert measured(events)["back_on_day_7"] == pytest.approx((10 + 5) / 30)

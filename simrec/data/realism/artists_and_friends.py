@@ -17,22 +17,29 @@ def artists_and_friends(plays: Plays, artists: Array | None, friends: sparse.csr
     if artists is None:
         return
     listeners = plays.listener.max() + 1 if friends is None else friends.shape[0]
-    top = _top_artists(plays, artists, listeners)
+    top = _most_played(_artist_plays(plays, artists, listeners), kept=TOP_ARTISTS)
     yield "top_artist_share", quantile(top.max(axis=1).toarray() / top.sum(axis=1), 0.5)
+    top_ten = _most_played(top, kept=10)
+    yield "top_ten_artists_share", quantile(top_ten.sum(axis=1) / top.sum(axis=1), 0.5)
     if friends is not None:
         yield from _shared_taste(top.sign(), friends)
 
 
-def _top_artists(plays: Plays, artists: Array, listeners: int) -> sparse.csr_array:
-    """Return a matrix [listeners, artists] of plays, kept only for each listener's most played artists."""
+def _artist_plays(plays: Plays, artists: Array, listeners: int) -> sparse.csr_array:
+    """Return a matrix [listeners, artists] of plays."""
     artist = artists[plays.track]
     known = artist >= 0
     cells = (plays.listener[known], artist[known])
-    counts = sparse.csr_array((np.ones(known.sum()), cells), shape=(listeners, max(artists.max() + 1, 1)))
-    rows = np.repeat(np.arange(listeners), np.diff(counts.indptr))
+    return sparse.csr_array((np.ones(known.sum()), cells), shape=(listeners, max(artists.max() + 1, 1)))
+
+
+def _most_played(artist_plays: sparse.csr_array, kept: int) -> sparse.csr_array:
+    """Return a copy of the plays [listeners, artists] with only each listener's most played artists."""
+    counts = artist_plays.copy()
+    rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
     order = np.lexsort((-counts.data, rows))
     rank = np.arange(len(order)) - counts.indptr[rows]
-    counts.data[order[rank >= TOP_ARTISTS]] = 0
+    counts.data[order[rank >= kept]] = 0
     counts.eliminate_zeros()
     return counts
 
@@ -42,6 +49,7 @@ def _friendships(friends: sparse.csr_array) -> Found:
     # A list of friendships says nothing of people who are in none, so only those with a friend count.
     yield "friends_median", count_quantile(degree[degree > 0], 0.5)
     yield "friends_mean", mean(degree[degree > 0])
+    yield "one_friend_share", mean(degree[degree > 0] == 1)
     links = friends.astype(bool).astype(float)
     linked_pairs = (links @ links).multiply(links).sum(axis=1)
     pairs = degree * (degree - 1.0)

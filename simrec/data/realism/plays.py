@@ -59,6 +59,7 @@ class Plays:
         self.half = _flag(played >= HALF_PLAYED, played)
         # A skip flag says whether a play counts as skipped, and nothing finer.
         fraction = measured(played)
+        self._fraction = fraction
         self.quick = _flag(fraction < EARLY, fraction)
         self.full = _flag(fraction >= 1, fraction)
         seconds = fraction * self.duration
@@ -66,6 +67,10 @@ class Plays:
 
     def __len__(self) -> int:
         return len(self.listener)
+
+    def played_between(self, least: float, under: float) -> Array:
+        """Return a flag [plays] for a played fraction of at least `least` and less than `under`."""
+        return _flag((self._fraction >= least) & (self._fraction < under), self._fraction)
 
     @cached_property
     def day(self) -> Array:

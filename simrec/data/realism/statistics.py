@@ -18,6 +18,7 @@ REGULAR = 50  # plays that a listener needs to have a rate of their own
 TOP_TRACKS = 0.073
 SHORT_TRACK = 2.5 * MINUTE
 LONG_TRACK = 5 * MINUTE
+RETURN_DAY = 7  # after a listener's first
 EARLIER_PLAYS = {0: (0, 0), 1: (1, 1), 10: (8, 12), 50: (40, 60)}
 REPEAT_WINDOWS = (1, 10, 50, 1024)  # plays back
 SKIP_LAGS = {"skip_correlation": 1, **{f"skip_correlation_lag_{lag}": lag for lag in (2, 3, 5)}}
@@ -58,6 +59,12 @@ def _reactions(plays: Plays) -> Found:
     yield "quick_skips", mean(plays.quick)
     yield "full_plays", mean(plays.full)
     yield "likes_recommended_over_organic", rate_ratio(plays.like, plays.is_recommended, plays.is_organic)
+    yield (
+        "dislikes_recommended_over_organic",
+        rate_ratio(plays.dislike, plays.is_recommended, plays.is_organic),
+    )
+    yield "likes_quick_skip_over_full", rate_ratio(plays.like, among=plays.quick == 1, over=plays.full == 1)
+    yield "played_10_to_30", mean(plays.played_between(0.1, 0.3))
     is_long = plays.duration >= LONG_TRACK
     is_short = plays.duration < SHORT_TRACK
     yield "skips_long_over_short", rate_ratio(1 - plays.half, among=is_long, over=is_short)
@@ -68,6 +75,7 @@ def _listeners(plays: Plays) -> Found:
     counts = counts[counts > 0]
     yield "listens_p90_over_median", quantile(counts, 0.9) / quantile(counts, 0.5)
     yield "listens_p25_over_median", quantile(counts, 0.25) / quantile(counts, 0.5)
+    yield "listens_p10_over_median", quantile(counts, 0.1) / quantile(counts, 0.5)
     for name, flags in {"listener_skip_rate": 1 - plays.heard, "listener_organic": plays.organic}.items():
         cases = np.bincount(plays.listener, ~np.isnan(flags))
         totals = np.bincount(plays.listener, np.nan_to_num(flags))
@@ -102,6 +110,7 @@ def _repeats(plays: Plays) -> Found:
     yield "skips_organic_first", 1 - mean(plays.half[plays.is_organic & is_first])
     yield "likes_first_over_repeat", rate_ratio(plays.like, among=is_first, over=~is_first)
     yield "repeat_distance_median", quantile(plays.repeats.plays_back[~is_first], 0.5)
+    yield "repeat_distance_p90", quantile(plays.repeats.plays_back[~is_first], 0.9)
 
 
 def _liking_over_repeats(plays: Plays) -> Found:
@@ -129,17 +138,21 @@ def _sessions(plays: Plays) -> Found:
     lengths = plays.session_lengths
     yield "session_median", count_quantile(lengths, 0.5)
     yield "session_mean", mean(lengths)
+    yield "session_p75", count_quantile(lengths, 0.75)
     yield "session_p90", count_quantile(lengths, 0.9)
     yield "session_p99", count_quantile(lengths, 0.99)
     gaps = plays.session_gaps
     yield "gap_hours_p25", quantile(gaps, 0.25)
     yield "gap_hours_median", quantile(gaps, 0.5)
+    yield "gap_hours_p75", quantile(gaps, 0.75)
     yield "gap_hours_p90", quantile(gaps, 0.9)
+    yield "gap_hours_p99", quantile(gaps, 0.99)
     yield "back_within_an_hour", mean(gaps <= 1)
     yield "back_within_a_day", mean(gaps <= 24)
     ends = plays.stops
     yield "stop_after_quick_skip", mean(ends[plays.quick == 1])
     yield "stop_after_late_skip", mean(ends[(plays.quick == 0) & (plays.full == 0)])
+    yield "stop_after_50_to_80", mean(ends[plays.played_between(0.5, 0.8) == 1])
     yield "stop_after_full_play", mean(ends[plays.full == 1])
     yield "stop_organic_over_recommended", rate_ratio(ends, plays.is_organic, plays.is_recommended)
 
@@ -177,3 +190,10 @@ def _first_days(plays: Plays) -> Found:
     organic = np.bincount(plays.listener[counted], weights=plays.organic[counted])
     is_unmixed = (organic == 0) | (organic == listens)
     yield "first_day_unmixed", mean(is_unmixed[listens > 0])
+
+    return_day = first_day + RETURN_DAY
+    came_back = np.zeros(len(first_day), bool)
+    came_back[plays.listener[plays.day == return_day[plays.listener]]] = True
+    listeners = plays.listener[plays.is_listeners_first]
+    had_the_chance = listeners[return_day[listeners] <= plays.day.max()]
+    yield "back_on_day_7", mean(came_back[had_the_chance])

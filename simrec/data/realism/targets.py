@@ -1,8 +1,10 @@
 """The statistics by name: what each means, its published value and source, and whether a fit may see it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
+
+from simrec.data.realism.held_out_values import HELD_OUT_VALUES
 
 REFERENCE_POLICY = {"agent": "radio"}
 TOLERANCE = 0.1  # relative error within which a figure counts as matched
@@ -61,37 +63,31 @@ def _skip_correlation(lag: int, real: float) -> Statistic:
 # Chosen from the sources alone, before any was measured on a simulated world. No fit sees these, whether to
 # published figures or to a log. Whoever refits the default world after looking at them must name others.
 _HELD_OUT_STATISTICS = {
-    "session_p99": Statistic("Listens per session, p99", "size", 132, SEQREC),
-    "stop_organic_over_recommended": Statistic(
-        "Session ends, after organic over recommended", "size", 1.212, SEQREC
+    "session_p75": Statistic("Listens per session, p75", "size", source=SEQREC),
+    "stop_after_50_to_80": Statistic("Session ends after a play of 50% to 80%", "share", source=SEQREC),
+    "gap_hours_p75": Statistic("Hours to the next session, p75", "size", source=SEQREC),
+    "gap_hours_p99": Statistic("Hours to the next session, p99", "size", source=SEQREC, long_run=True),
+    "played_10_to_30": Statistic("Played 10% to 30%", "share", source=SEQREC),
+    "repeat_distance_p90": Statistic(
+        "Listens since a repeat's last play, p90", "size", source=SEQREC, long_run=True
     ),
-    "gap_hours_p90": Statistic("Hours to the next session, p90", "size", 37.0, SEQREC, long_run=True),
-    "skips_organic_first": Statistic(
-        "Played under half, organic first listen", "share", 0.494, SEQREC, long_run=True
+    # The source counts a like or dislike given within the track's length and a minute of the play's start.
+    "dislikes_recommended_over_organic": Statistic(
+        "Dislike rate, recommended over organic", "size", source=SEQREC
     ),
-    "skips_long_over_short": Statistic(
-        "Played under half, 5+ min tracks over under 2.5", "size", 1.333, SEQREC
+    "likes_quick_skip_over_full": Statistic(
+        "Like rate, plays under 10% over full plays", "size", source=SEQREC
     ),
-    "repeat_distance_median": Statistic(
-        "Listens since a repeat's last play, median", "size", 334, SEQREC, long_run=True
+    "back_on_day_7": Statistic(
+        "Listens on the 7th day after their first", "share", source=PRODUCT_ANALYTICS, long_run=True
     ),
-    # In both like rates the source counts only likes given during the play or in the minute after it.
-    "likes_first_over_repeat": Statistic(
-        "Like rate, first listens over repeats", "size", 3.79, SEQREC, long_run=True
+    "listens_p10_over_median": Statistic(
+        "Listens per listener, p10 over median", "size", source=SEQREC, long_run=True
     ),
-    "likes_recommended_over_organic": Statistic("Like rate, recommended over organic", "size", 1.91, SEQREC),
-    "listens_p25_over_median": Statistic(
-        "Listens per listener, p25 over median", "size", 0.31, SEQREC, long_run=True
+    "top_ten_artists_share": Statistic(
+        "Top 10 artists' share of a listener's top 50, median", "share", source=HETREC, long_run=True
     ),
-    "first_day_unmixed": Statistic(
-        "First day all organic or all recommended", "share", 0.649, PRODUCT_ANALYTICS, long_run=True
-    ),
-    "top_artist_share": Statistic(
-        "Top artist's share of a listener's top 50, median", "share", 0.129, HETREC, long_run=True
-    ),
-    "friends_clustering": Statistic(
-        "Pairs of a listener's friends who are friends, mean", "share", 0.209, HETREC
-    ),
+    "one_friend_share": Statistic("Listeners with one friend, of those with any", "share", source=HETREC),
 }
 HELD_OUT = frozenset(_HELD_OUT_STATISTICS)
 
@@ -111,7 +107,7 @@ STATISTICS = {
     "session_median": Statistic("Listens per session, median", "size", 10, ANALYSES),
     "session_mean": Statistic("Listens per session, mean", "size", 18.9, ANALYSES),
     "session_p90": Statistic("Listens per session, p90", "size", 44, ANALYSES),
-    "gap_hours_p25": Statistic("Hours to the next session, p25", "size"),
+    "gap_hours_p25": Statistic("Hours to the next session, p25", "size", 1.547, SEQREC),
     "gap_hours_median": Statistic("Hours to the next session, median", "size", 6.2, ANALYSES),
     "back_within_an_hour": Statistic("Next session within an hour", "share", 0.158, ANALYSES),
     "back_within_a_day": Statistic("Next session within a day", "share", 0.85, ANALYSES, weight=0.5),
@@ -166,7 +162,38 @@ STATISTICS = {
     "overlap_friends": _overlap("friends", 0.103),
     "overlap_shuffled": _overlap("shuffled friends", 0.052),
     "overlap_anyone": _overlap("any pair", 0.024),
-    **_HELD_OUT_STATISTICS,
+    "session_p99": Statistic("Listens per session, p99", "size", 132, SEQREC),
+    "stop_organic_over_recommended": Statistic(
+        "Session ends, after organic over recommended", "size", 1.212, SEQREC
+    ),
+    "gap_hours_p90": Statistic("Hours to the next session, p90", "size", 37.0, SEQREC, long_run=True),
+    "skips_organic_first": Statistic(
+        "Played under half, organic first listen", "share", 0.494, SEQREC, long_run=True
+    ),
+    "skips_long_over_short": Statistic(
+        "Played under half, 5+ min tracks over under 2.5", "size", 1.333, SEQREC
+    ),
+    "repeat_distance_median": Statistic(
+        "Listens since a repeat's last play, median", "size", 334, SEQREC, long_run=True
+    ),
+    # In both like rates the source counts only likes given during the play or in the minute after it.
+    "likes_first_over_repeat": Statistic(
+        "Like rate, first listens over repeats", "size", 3.79, SEQREC, long_run=True
+    ),
+    "likes_recommended_over_organic": Statistic("Like rate, recommended over organic", "size", 1.91, SEQREC),
+    "listens_p25_over_median": Statistic(
+        "Listens per listener, p25 over median", "size", 0.31, SEQREC, long_run=True
+    ),
+    "first_day_unmixed": Statistic(
+        "First day all organic or all recommended", "share", 0.649, PRODUCT_ANALYTICS, long_run=True
+    ),
+    "top_artist_share": Statistic(
+        "Top artist's share of a listener's top 50, median", "share", 0.129, HETREC, long_run=True
+    ),
+    "friends_clustering": Statistic(
+        "Pairs of a listener's friends who are friends, mean", "share", 0.209, HETREC
+    ),
+    **{name: replace(held, real=HELD_OUT_VALUES[name]) for name, held in _HELD_OUT_STATISTICS.items()},
 }
 
 PUBLISHED = {name: statistic.real for name, statistic in STATISTICS.items() if statistic.real is not None}
