@@ -282,3 +282,15 @@ def test_als_says_so_when_it_cannot_fold_a_listener_in(bench):
     agent.whitened = np.full_like(agent.whitened, 1e9)
     with pytest.raises(AgentError, match="confidence"):
         agent.serve(requests_for(agent))
+
+
+def test_an_index_in_a_process_of_its_own_finds_the_same_and_ends_with_its_owner(bench, monkeypatch):
+    made = bench("mobius", retrieval="opq")
+    here, there = made.build(), made.build()
+    queues = here.serve(requests_for(here))
+    monkeypatch.setattr("simrec_agents.mobius.index_process.NEEDS_OWN_PROCESS", True)
+    np.testing.assert_array_equal(there.serve(requests_for(there)), queues)
+    assert there.diagnostics() == here.diagnostics()
+    child = there.search._child
+    there.search = None
+    assert child.poll() == 0
