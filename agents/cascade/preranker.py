@@ -13,7 +13,6 @@ from ..shared.counters import COUNTER_NAMES
 from ..shared.layers import MLP
 from ..shared.losses import weighted_mean
 from ..shared.parts import Candidates, PreRanker, checked_scores
-from ..shared.trainer import in_mode
 from ..shared.windows import FOLDS
 from .candidate_network import SCORE_SCALE, CascadeBatch
 
@@ -82,7 +81,7 @@ class TowerPreRanker(PreRanker):
             listener_vectors=batch.listener_vectors.detach()[:IMITATED, -1:],
             network=batch.network,
         )
-        with torch.no_grad(), in_mode(agent.parts, training=False):
+        with torch.no_grad(), agent.as_when_serving():
             if self._step % INDEX_EVERY == 0:
                 agent.index()
             self._step += 1

@@ -1,13 +1,15 @@
 """The base of the agents that are assembled from named parts: the cascade and Sona."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
-from simrec import Array
+from simrec import Array, Setup
 
 from .config import PartsConfig
 from .features import CandidateFeatures
 from .neural import NeuralAgent
-from .parts import Batch, Source, checked_proposal
+from .parts import Batch, Part, Source, checked_proposal
+from .trainer import in_mode
 
 
 class AssembledAgent(NeuralAgent):
@@ -15,10 +17,21 @@ class AssembledAgent(NeuralAgent):
 
     config: PartsConfig
 
+    def __init__(self, config: PartsConfig, setup: Setup) -> None:
+        self._plugin_parts: list[Part] = []
+        super().__init__(config, setup)
+
+    def as_when_serving(self) -> AbstractContextManager[None]:
+        """Turn the parts' dropout off within this block, to run serving stages during a training step."""
+        # No shipped part has a mode, and switching theirs would slow every step.
+        return in_mode(self._plugin_parts, training=False)
+
     def build_part(self, kind: str, name: str, loss_weight: float = 1.0) -> Any:
         """Build a shipped part or a plugin's, with its own settings, and add it to the agent."""
         part_class = self.config.part_class(kind, name)
         part = part_class(self.config.part_config(kind, name), self)
+        if name not in self.config.SHIPPED.get(kind, {}):
+            self._plugin_parts.append(part)
         return self.add_part(part, loss_weight)
 
     def build_features(self, pairs: bool) -> None:

@@ -64,6 +64,7 @@ class NeuralAgent(Agent):
         self.trainers: list[ModelTrainer] = []
         self.parts: list[Part] = []
         self.stateful_parts: list[Part] = []
+        self._track_embeddings: list[TrackEmbedding] = []
         self._loss_weights: list[float] = []
         self._notes: dict[str, list[float]] = {}
         self._stages: dict[str, Array] = {}
@@ -133,6 +134,9 @@ class NeuralAgent(Agent):
         """Give another model a budget and an optimiser, move it to the device and checkpoint it."""
         trainer = ModelTrainer(model, schedule, agent=self, queries=queries)
         self.trainers.append(trainer)
+        for module in model.modules():
+            if isinstance(module, TrackEmbedding) and module not in self._track_embeddings:
+                self._track_embeddings.append(module)
         return trainer
 
     def add_part(self, part: P, loss_weight: float = 1.0) -> P:
@@ -216,7 +220,7 @@ class NeuralAgent(Agent):
 
         if self._timelines is None:
             self._timelines = Timelines(training, self.setup.capacity.listeners)
-        for embedding in self._track_embeddings():
+        for embedding in self._track_embeddings:
             embedding.thaw()
         self._indexed = False
         if is_new:
@@ -232,7 +236,7 @@ class NeuralAgent(Agent):
         moment = requests.time.sum() + requests.listener.sum()
         with torch.no_grad(), self._seeded(Occasion.SERVING, moment):
             if released or not self._indexed:
-                for embedding in self._track_embeddings():
+                for embedding in self._track_embeddings:
                     embedding.freeze()
                 self.index()
                 self._indexed = True
@@ -243,7 +247,3 @@ class NeuralAgent(Agent):
         entropy = [self.setup.seed, occasion, int(moment) % 2**64]
         seed = np.random.SeedSequence(entropy).generate_state(1)[0]
         return seeded_torch(int(seed), self.setup.device)
-
-    def _track_embeddings(self) -> list[TrackEmbedding]:
-        models = nn.ModuleList(trainer.model for trainer in self.trainers)
-        return [module for module in models.modules() if isinstance(module, TrackEmbedding)]

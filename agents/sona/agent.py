@@ -15,7 +15,6 @@ from ..shared.assembled import AssembledAgent
 from ..shared.losses import weighted_mean
 from ..shared.parts import Batch
 from ..shared.sources import Fresh, FreshConfig
-from ..shared.trainer import in_mode
 from ..shared.windows import Timelines, Windows
 from .config import STUDENT_SETTINGS, SonaConfig
 from .decoder import Decoder
@@ -156,7 +155,7 @@ class Sona(AssembledAgent):
             teacher_encoding = self.teacher.encoder(batch.windows)
         if config.rollout_weight:
             last = batch.last()
-            with torch.no_grad(), in_mode(self.parts, training=False):
+            with torch.no_grad(), self.as_when_serving():
                 rollouts = self._pool(last, beam=config.training_beam)
             miss = self._miss(last, teacher_encoding.last(), rollouts[:, None])
             loss = loss + config.rollout_weight * miss
