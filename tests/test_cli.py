@@ -47,7 +47,7 @@ def command(monkeypatch, capsys, tmp_path):
         ("days: 1", "arms: is missing"),
         ("listeners: 5", "Did you mean 'world.listeners'?"),
         ("world: {listeners: 1.000}", "could be read two ways"),
-        ("format: 2\narms: {a: {agent: als}}", "reads format 1, not 2"),
+        ("format: 3\narms: {a: {agent: als}}", "reads formats up to 2, not 3"),
         ("arms: {a: {agent: als}}\nservice: {train_every: 10}", "such as 10m or 24h"),
         ("arms: {a: {agent: als, learns_from: c}}", "line 1: arms.a: there is no arm 'c'"),
         (
@@ -139,7 +139,9 @@ def test_importing_simrec_loads_no_torch_and_no_plotting():
 
 
 def test_what_is_typed_outlasts_quick_and_stays_as_typed(command, tmp_path):
-    (tmp_path / "my.yaml").write_text("days: 1\narms: {a: {agent: random, pipeline: {budget: 2}}}")
+    (tmp_path / "my.yaml").write_text(
+        "days: 1\nworld: {releases_per_day: 3}\narms: {a: {agent: random, pipeline: {budget: 2}}}"
+    )
     typed = ["--set", "world.tracks=3000", "--set", "question=Is it #1: or not?"]
     assert command("run", "my.yaml", "--quick", "--seeds", "1", "--out", "run", *typed)[0] == 0
     scenario = read_scenario(tmp_path / "run/scenario.yaml")

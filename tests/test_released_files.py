@@ -105,3 +105,15 @@ def test_format_1_means_the_released_default_world():
     stored |= {"listeners": 1500, "tracks": 6000, "releases_per_day": 3.0}
     world = read_scenario({"format": 1, "arms": {"als": {"agent": "als"}}}).world
     assert_holds(world.model_dump(mode="json"), stored)
+
+
+def test_what_format_1_allowed_and_is_now_refused_still_opens(run, tmp_path):
+    content = yaml.safe_load((RELEASE / "run" / "scenario.yaml").read_bytes())
+    content["primary"]["smallest_effect"] = 2.0
+    content["arms"]["mobius"] = {"agent": "mobius", "settings": {"feature_history": 100, "width": 8}}
+    study = run(content, seeds=2, report=True)
+    scenario = read_scenario(study.folder / "scenario.yaml")
+    assert scenario.primary.smallest_effect == 2
+    assert scenario.arms["mobius"].config.width == 8
+    with pytest.raises(simrec.InputError, match=r"(?s)would be 200%.*feature_history has no effect"):
+        read_scenario(content | {"format": 2})

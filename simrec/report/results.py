@@ -13,6 +13,7 @@ from simrec.analysis.verdicts import margin
 from simrec.metrics.editions import earlier_definitions
 from simrec.plugins.metric_names import GROUPS, Metric, defined, describe, value_range
 from simrec.report.estimates import Estimate
+from simrec.scenario.analysis import read_share
 
 # What the first tables and figures show after the primary metric.
 MAIN = ("true_utility", "listening_minutes", "skip_rate", "coverage", "fresh_share", "like_rate", "gini")
@@ -83,7 +84,7 @@ class Results:
     def margin(self, arm: str) -> float:
         """Return the smallest difference in the primary metric that matters for this arm's verdict."""
         pair = self.rows[self.primary][arm].pair
-        return margin(pair, self.scenario["primary"]["smallest_effect"])
+        return margin(pair, read_share(self.scenario["primary"]["smallest_effect"]))
 
     def daily(self, metric: str) -> pd.DataFrame:
         """Return a metric's rows of the daily table."""

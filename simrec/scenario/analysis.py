@@ -1,8 +1,17 @@
 """What a scenario wants compared and drawn."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    WithJsonSchema,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
 from simrec.errors import nearest
 from simrec.plugins.metric_names import CURVES, known_metrics
@@ -33,23 +42,37 @@ MetricName = Annotated[str, AfterValidator(_is_measured)]
 MetricOrDiagnostic = Annotated[str, AfterValidator(_may_be_measured)]
 
 
+def read_share(given: Any) -> float:
+    """Return a share that is given as a number, or as a percentage such as `2%`."""
+    if isinstance(given, str) and given.endswith("%"):
+        return float(given.removesuffix("%")) / 100
+    return float(given)
+
+
 class Primary(Settings):
     """The one comparison that gets a verdict. All other metrics are descriptive."""
 
     metric: MetricName = "true_utility"
     """The metric that answers the question."""
-    smallest_effect: float = Field(0.02, gt=0, json_schema_extra={"exclusiveMaximum": 1})
-    """The smallest difference that matters, as a share of the control's mean: 0.02 is 2%."""
+    smallest_effect: Annotated[float, WithJsonSchema({"type": ["number", "string"]})] = Field(0.02, gt=0)
+    """The smallest difference that matters, as a share of the control's mean: 0.02, or 2%."""
 
-    @field_validator("smallest_effect")
+    @field_validator("smallest_effect", mode="wrap")
     @classmethod
-    def _is_a_share(cls, share: float) -> float:
+    def _is_a_share(cls, given: Any, read_number: Callable[[Any], float]) -> float:
+        if isinstance(given, str) and given.endswith("%"):
+            return read_number(read_share(given))
+        share = read_number(given)
         if share >= 1:
             raise ValueError(
                 f"is a share of the control's mean, so {share:g} would be {share:.0%}. "
                 f"It should be below 1: for {share:g}%, write {share / 100:g}"
             )
         return share
+
+    @field_serializer("smallest_effect")
+    def _can_be_read_again(self, share: float) -> float | str:
+        return share if share < 1 else f"{100 * share:g}%"
 
 
 class Side(Settings):

@@ -1,6 +1,14 @@
 """Bringing scenarios and world files of earlier formats up to the present one, with their meaning kept."""
 
+import copy
+import re
+from collections.abc import Iterator
 from typing import Any
+
+from pydantic import ValidationError
+
+from simrec.plugins.registry import agent_names, find_agent
+from simrec.scenario.nested_keys import get_nested
 
 FORMAT = 2
 
@@ -19,6 +27,11 @@ FORMAT_1_WORLD: dict[str, Any] = {
     "skipper_attention": 0.0,
     "early_skip_spread": 0.0,
     "past_days": 0,
+    "length_skip": 0.0,
+    "rating_novelty": 0.0,
+    "rating_recommended": 0.0,
+    "stop_organic": 0.0,
+    "relisten_share": 0.0,
     "casual_spread": 0.0,
     "sociable_mainstream": 0.0,
     # Its sizes
@@ -27,6 +40,7 @@ FORMAT_1_WORLD: dict[str, Any] = {
     "releases_per_day": 3.0,
     # Its parameters
     "genres": 24,
+    "gap_spread": 1.2,
     "skip_memory_step": 0.35,
     "artist_spread": 0.7,
     "fame_spread": 3.03,
@@ -62,6 +76,7 @@ FORMAT_1_WORLD: dict[str, Any] = {
     "friends_spread": 1.51,
     "homophily": 0.6,
 }
+NO_REPEAT_TERMS = {"plays": 0.0, "enjoyed": 0.0, "skips": 0.0, "recency": 0.0}
 
 
 def readable_format(version: Any) -> int:
@@ -82,4 +97,51 @@ def migrate_scenario(content: Any) -> Any:
     """Return a scenario's content in the present format. One that names no format is taken to be in it."""
     if not isinstance(content, dict) or str(content.get("format")) != "1":
         return content
-    return content | {"format": FORMAT, "world": migrate_world(content.get("world"))}
+    content = copy.deepcopy(content)
+    content["format"] = FORMAT
+    content["world"] = migrate_world(content.get("world"))
+    for policy in _policies(content):
+        _migrate_policy(policy)
+    # Format 1 took a share of 1 or more, which now has to be written as a percentage.
+    effect = get_nested(content, ("primary", "smallest_effect"))
+    if re.fullmatch(r"[1-9]\d*(\.\d*)?", str(effect)):
+        content["primary"]["smallest_effect"] = f"{100 * float(effect):g}%"
+    return content
+
+
+def _policies(content: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Yield every group of settings that names a known agent. What is malformed is left to validation."""
+    found = [content.get("incumbent")]
+    arms = content.get("arms")
+    for arm in arms.values() if isinstance(arms, dict) else ():
+        members = get_nested(arm, ("agents",))
+        found += members.values() if isinstance(members, dict) else [arm]
+    for policy in found:
+        is_known = get_nested(policy, ("agent",)) in agent_names()
+        if policy and is_known and isinstance(policy.get("settings"), dict | None):
+            yield policy
+
+
+def _migrate_policy(policy: dict[str, Any]) -> None:
+    settings = policy.get("settings") or {}
+    policy["settings"] = settings
+    if policy["agent"] in ("als", "itemknn"):
+        settings.setdefault("repeats", dict(NO_REPEAT_TERMS))
+    # Format 1 let a setting be given that had no effect, so dropping it changes nothing.
+    while key := _unused_setting(policy["agent"], settings):
+        *groups, name = key.split(".")
+        group = get_nested(settings, tuple(groups))
+        if not isinstance(group, dict) or name not in group:
+            return
+        del group[name]
+
+
+def _unused_setting(agent: str, settings: dict[str, Any]) -> str | None:
+    """Return the dotted key of a setting that the agent refuses as having no effect, if there is one."""
+    try:
+        find_agent(agent).Config.model_validate(settings)
+    except ValidationError as error:
+        for problem in error.errors():
+            if problem["type"] == "unused_setting":
+                return str(problem["ctx"]["setting"])
+    return None

@@ -11,8 +11,8 @@ from simrec.world.hooks import added_skipping, after_play, catch_up
 from simrec.world.memory import pages_in_use, recall, remember, was_liked
 from simrec.world.organic import collect, pick, wants_to_pick
 from simrec.world.random_numbers import BEFORE_THE_START, Key, Purpose, key_of, mix, uniform
-from simrec.world.reactions import dislikes, likes, played_fraction, skip_log_odds
-from simrec.world.runs import next_in_run, update_run
+from simrec.world.reactions import dislikes, likes, played_fraction, readiness_to_rate, skip_log_odds
+from simrec.world.runs import next_in_run, relisten, update_run
 from simrec.world.sessions import begin_session, end_session, next_visit, stops, update_satisfaction
 from simrec.world.state import AWAY, LISTENER, LISTENING, NO_RUN, PAGE, RECENT_ARTISTS, WAITING, State
 from simrec.world.taste import drift, freshness_on, utility_at_freshness, utility_now
@@ -34,6 +34,8 @@ def _next_track(params: Record, listener: Record, world: State, key: Key, event:
         event.version = -1
         event.track = next_in_run(listener, world)
         if event.track < 0:
+            event.track = relisten(params, listener, key)
+        if event.track < 0:
             event.track, slot, utility = pick(params, listener, world, key)
             return slot, utility
     else:
@@ -53,19 +55,22 @@ def _react(
     params: Record, listener: Record, world: State, key: Key, slot: int, utility: float, event: Record
 ) -> float:
     """Write what the listener does with the track into `event`. Returns the fraction played, unrounded."""
-    log_odds = skip_log_odds(params, listener, utility, event.position)
-    if params.mechanism_count:
-        log_odds += added_skipping(params, listener, world, event.track, slot, utility)
-    played = played_fraction(params, listener, key, utility, log_odds)
     event.listener = listener.id
     event.session = listener.session
     event.time = listener.clock
     event.organic = listener.organic
     event.surface = listener.surface
-    event.played = played
     event.duration = world.tracks[event.track].duration
-    event.like = not was_liked(world.memory, slot) and likes(params, listener, key, utility, played)
-    event.dislike = dislikes(params, listener, key, utility, played)
+    log_odds = skip_log_odds(params, listener, utility, event)
+    if params.mechanism_count:
+        log_odds += added_skipping(params, listener, world, event.track, slot, utility)
+    played = played_fraction(params, listener, key, utility, log_odds)
+    event.played = played
+
+    readiness = readiness_to_rate(params, listener, slot < 0)
+    can_be_liked = played >= HALF_PLAYED and not was_liked(world.memory, slot)
+    event.like = can_be_liked and likes(params, listener, key, utility, readiness)
+    event.dislike = played < HALF_PLAYED and dislikes(params, key, utility, readiness)
     return played
 
 

@@ -66,6 +66,7 @@ class Purpose(IntEnum):
     REPLAY = 33
     CLOCK = 34
     QUICK_RETURN = 35
+    RELISTEN = 36
 
 
 def root_key(seed: int, luck: int = 0) -> np.uint64:

@@ -1,6 +1,5 @@
 """What a listener does with a track: plays or skips it, likes or dislikes it."""
 
-from simrec.events import HALF_PLAYED
 from simrec.kernels.compiled import Record, inlined
 from simrec.world.random_numbers import Key, Purpose, chance, uniform
 
@@ -10,14 +9,17 @@ HALFWAY_POSITION = 5  # in a queue, from 0, at which half of `position_skip` app
 
 
 @inlined
-def skip_log_odds(params: Record, listener: Record, utility: float, position: int) -> float:
-    """Return the log-odds that an attentive listener skips a track. `position` is -1 for their own pick."""
+def skip_log_odds(params: Record, listener: Record, utility: float, event: Record) -> float:
+    """Return the log-odds that an attentive listener skips the track that `event` is starting."""
     log_odds = params.skip_bias + listener.skip_offset
     log_odds -= params.skip_slope * utility
     log_odds += params.skip_momentum * (listener.recent_skips - 0.5)
     log_odds += params.organic_hunting * listener.organic
-    if position > 0:
-        log_odds += params.position_skip * position / (position + HALFWAY_POSITION)
+    # This is close to the log of the length over the median, and quicker to work out.
+    extra_length = 2 * (event.duration - params.track_seconds) / (event.duration + params.track_seconds)
+    log_odds += params.length_skip * extra_length
+    if event.position > 0:
+        log_odds += params.position_skip * event.position / (event.position + HALFWAY_POSITION)
     return log_odds
 
 
@@ -37,18 +39,21 @@ def played_fraction(params: Record, listener: Record, key: Key, utility: float, 
 
 
 @inlined
-def likes(params: Record, listener: Record, key: Key, utility: float, played: float) -> bool:
-    """Return whether the listener presses like."""
-    if not listener.attentive or played < HALF_PLAYED:
-        return False
-    log_odds = params.like_bias + listener.rating_offset + params.rating_slope * utility
-    return chance(key, Purpose.LIKE, log_odds)
+def readiness_to_rate(params: Record, listener: Record, unheard: bool) -> float:
+    """Return the log-odds that a like and a dislike share. People rate what is new or was offered to them."""
+    log_odds = listener.rating_offset + params.rating_novelty * unheard
+    return log_odds + params.rating_recommended * (not listener.organic)
 
 
 @inlined
-def dislikes(params: Record, listener: Record, key: Key, utility: float, played: float) -> bool:
-    """Return whether the listener presses dislike."""
-    if played >= HALF_PLAYED:
-        return False
-    log_odds = params.dislike_bias + listener.rating_offset - params.rating_slope * utility
+def likes(params: Record, listener: Record, key: Key, utility: float, readiness: float) -> bool:
+    """Return whether the listener presses like, on a track of which they have heard at least half."""
+    log_odds = params.like_bias + readiness + params.rating_slope * utility
+    return listener.attentive and chance(key, Purpose.LIKE, log_odds)
+
+
+@inlined
+def dislikes(params: Record, key: Key, utility: float, readiness: float) -> bool:
+    """Return whether the listener presses dislike, on a track that they have skipped."""
+    log_odds = params.dislike_bias + readiness - params.rating_slope * utility
     return chance(key, Purpose.DISLIKE, log_odds)

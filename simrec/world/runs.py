@@ -9,6 +9,8 @@ from simrec.kernels.compiled import Record, inlined
 from simrec.world.random_numbers import Key, Purpose, uniform
 from simrec.world.state import ALBUM, LIBRARY, NO_RUN, PLAYLIST, REPLAY, State
 
+RELISTEN_REACH = 16  # enjoyed plays among which a listener goes straight back to one
+
 
 @inlined
 def next_in_run(listener: Record, world: State) -> int:
@@ -26,6 +28,18 @@ def next_in_run(listener: Record, world: State) -> int:
             listener.run_at = world.shared.discography[place]
             return listener.run_at
     return -1
+
+
+@inlined
+def relisten(params: Record, listener: Record, key: Key) -> int:
+    """Return a track enjoyed a few plays ago, if the listener goes straight back to one, and else -1."""
+    listener.run = NO_RUN
+    if uniform(key, Purpose.RELISTEN) >= params.relisten_share:
+        return -1
+    # The very last one is left to `REPLAY`.
+    back = 1 + int(RELISTEN_REACH * uniform(key, Purpose.ITEM) ** 2)
+    place = listener.enjoyed_count - 1 - back
+    return listener.library[place % LIBRARY] if place >= 0 else -1
 
 
 @inlined

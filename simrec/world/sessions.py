@@ -132,6 +132,7 @@ def update_satisfaction(listener: Record, utility: float, unheard: bool) -> None
 def stops(params: Record, listener: Record, key: Key, event: Record, unheard: bool, added: float) -> bool:
     """Return whether the session ends after this event. `added` is log-odds from plugins' mechanisms."""
     log_odds = params.stop_bias + listener.hurry + added
+    log_odds += params.stop_organic * listener.organic
     log_odds -= params.stop_satisfaction * listener.enjoyment
     log_odds -= params.stop_familiarity * (not unheard)
     if uniform(key, Purpose.CLOCK) < params.clock_share:

@@ -32,7 +32,7 @@ from simrec.scenario.reading import read_scenario
 from simrec.world.config import WorldConfig, notes
 from simrec.world.world import World
 
-SMALL = {"listeners": 200, "tracks": 500}
+SMALL = {"listeners": 200, "tracks": 500, "releases_per_day": 0.25}
 
 
 def imported(folder, table, columns=("listener", "track", "time", "like")):

@@ -132,9 +132,9 @@ def test_alias_expansion_is_bounded(tmp_path):
 def test_a_world_named_on_the_command_line_is_found_from_the_current_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "w.yaml").write_text("format: 1\nworld: {listeners: 7, tracks: 70}")
-    whole = read_scenario("fresh_tracks", {"world": "w.yaml", "world.tracks": 9}).world
-    under = read_scenario("fresh_tracks", {"world.file": "w.yaml"}).world
-    assert (whole.listeners, whole.tracks, under.listeners) == (7, 9, 1500)
+    whole = read_scenario("robustness", {"world": "w.yaml", "world.tracks": 9}).world
+    under = read_scenario("robustness", {"world.file": "w.yaml"}).world
+    assert (whole.listeners, whole.tracks, under.listeners) == (7, 9, 800)
 
 
 def test_a_heading_with_nothing_under_it_keeps_the_defaults(tmp_path):
@@ -143,8 +143,8 @@ def test_a_heading_with_nothing_under_it_keeps_the_defaults(tmp_path):
 
 
 def test_a_world_file_of_a_newer_format_is_refused(tmp_path):
-    (tmp_path / "w.yaml").write_text("format: 2\nworld: {listeners: 7}")
-    with pytest.raises(InputError, match="reads format 1, not 2"):
+    (tmp_path / "w.yaml").write_text("format: 3\nworld: {listeners: 7}")
+    with pytest.raises(InputError, match="reads formats up to 2, not 3"):
         read(tmp_path, "world: w.yaml\narms: {a: {agent: random}}")
 
 

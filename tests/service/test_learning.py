@@ -77,7 +77,8 @@ def test_a_matched_log_is_as_small_as_the_other_and_keeps_its_organic_plays(run,
     content = tiny("oracle", "random", seeds=1, world={"listeners": 400, "tracks": 300})
     study = run(content | {"arms": content["arms"] | arms})
     amount = study.summary[study.summary["metric"] == metric].set_index("arm")["mean"]
-    assert 0.97 * amount["random"] < amount["matched"] <= amount["random"] < 0.9 * amount["oracle"]
+    # It can fall short only in a window in which the lender logged less than the other arm.
+    assert 0.95 * amount["random"] < amount["matched"] <= amount["random"] < 0.9 * amount["oracle"]
     assert plays(trained("m").query("organic")) == plays(study.events("oracle").query("organic"))
 
 

@@ -57,7 +57,7 @@ def test_memory_stays_flat_for_a_year(run, tiny):
         return tracemalloc.get_traced_memory()[0]
 
     world = {
-        "listeners": 200,
+        "listeners": 300,
         "tracks": 300,
         "churn_per_day": 0,
         "newcomers_per_day": 0,

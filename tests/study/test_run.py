@@ -133,6 +133,7 @@ def test_sharing_a_teacher_changes_nothing(tiny, tmp_path):
 @pytest.mark.parametrize("name", shipped())
 def test_every_shipped_scenario_runs_and_draws_its_figures(name, tmp_path):
     small = {"world.listeners": 40, "world.tracks": 100, "days": 1, "warmup_days": 2, "service.budget": 0.004}
+    small["world.releases_per_day"] = 6
     if name in ("offline_vs_online", "diversity"):
         small["world.listeners"] = 300
     study = run(

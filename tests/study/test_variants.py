@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 import simrec
+from simrec.analysis.intervals import Paired, paired_interval
 from simrec.analysis.robustness import standings
-from simrec.analysis.statistics import interval
 from simrec.analysis.study import TABLES
+from simrec.plugins.metric_names import ZERO_TO_ONE
 from simrec.plugins.registry import find_agent
 from simrec.report.answer import robustness
 from simrec.report.results import Results
@@ -83,7 +84,7 @@ def test_a_preview_cuts_swept_sizes_and_timelines(tiny):
 
 def test_a_preview_keeps_the_shape_of_ramps_and_timelines():
     scenario = read_scenario(preview(read_scenario("takeover", {"timeline": [{"day": 9, "flood": 400}]}), ()))
-    assert (scenario.days, scenario.timeline[0].day, scenario.timeline[0].flood) == (8, 4, 100)
+    assert (scenario.days, scenario.timeline[0].day, scenario.timeline[0].flood) == (8, 4, 80)
     assert scenario.arms["takeover"].shares(6)[1] == 1 > scenario.arms["takeover"].shares(5)[1]
 
 
@@ -134,4 +135,6 @@ def test_a_contrast_is_the_paired_difference_of_its_sides(run, tiny):
     one = study.groups.query("arm == 'popular' and group == 'niche' and day == 2 and metric == 'skip_rate'")
     other = study.daily.query("metric == 'skip_rate'").groupby("seed")["value"].mean()
     row = study.contrasts.set_index("metric").loc["skip_rate", "difference":"difference_high"]
-    assert list(row) == pytest.approx(interval((one.set_index("seed")["value"] - other).to_numpy()))
+    assert list(row) == pytest.approx(
+        paired_interval(Paired(one["value"].to_numpy(), other.to_numpy(), ZERO_TO_ONE))
+    )

@@ -46,7 +46,7 @@ class Counting(simrec.Mechanism):
         trait = 0.0
         nights = 0
         seconds = 0.0
-        by_genre = np.zeros(24)
+        by_genre = np.zeros(100)
 
     def start(self, state, listener):
         state.trait = listener.draw
@@ -121,12 +121,12 @@ def test_the_hidden_utility_includes_it_now_and_in_hindsight(listen):
 
 
 def test_state_follows_each_listeners_plays_and_nights(listen):
-    events, _, world = listen(days=4, genres=24, newcomers_per_day=0, mechanisms=["push", "counting"])
+    events, _, world = listen(days=4, newcomers_per_day=0, mechanisms=["push", "counting"])
     state = world.mechanisms["counting"]
     seconds = np.bincount(events["listener"], events["played"] * events["duration"], len(state))
     np.testing.assert_allclose(state["seconds"], seconds, rtol=1e-5)
     genres = world.catalogue.genre[events["track"]]
-    assert state["by_genre"].sum(0).tolist() == np.bincount(genres, minlength=24).tolist()
+    assert state["by_genre"].sum(0).tolist() == np.bincount(genres, minlength=100).tolist()
     assert (state["nights"] == 4).all()
     assert len(set(state["trait"])) == len(state)
     assert 0.4 < state["trait"].mean() < 0.6
@@ -167,7 +167,7 @@ class TooFewArguments(simrec.Mechanism):
 
 class OutOfRange(Counting):
     def skip(self, state, listener, play):
-        return state.by_genre[100 + play.genre]
+        return state.by_genre[200 + play.genre]
 
 
 class NotANumber(simrec.Mechanism):

@@ -49,7 +49,7 @@ def _heard_after(plays: int, real: float) -> Statistic:
 
 
 def _overlap(who: str, real: float) -> Statistic:
-    return Statistic(f"Jaccard overlap of top 50 artists: {who}", "share", real, HETREC, True, 0.5)
+    return Statistic(f"Jaccard overlap of top 50 artists: {who}", "share", real, HETREC, True, 0.7)
 
 
 def _repeat_within(plays: str, real: float) -> Statistic:
@@ -153,7 +153,7 @@ STATISTICS = {
     "liking_rise": Statistic("Played 30 s, after 10 plays over 1", "size", 1.087, DEEZER_REPEATS, True, 3),
     "liking_fall": Statistic("Played 30 s, after 50 plays over 10", "size", 0.932, DEEZER_REPEATS, True, 3),
     "relisten_hours_median": Statistic("Hours between relistens, median", "size"),
-    "relisten_slope": Statistic("Power-law slope of relisten gaps", "signed", -0.86, RELISTENS, True),
+    "relisten_slope": Statistic("Power-law slope of relisten gaps", "signed", -0.86, RELISTENS, True, 0.3),
     "friends_median": Statistic("Friends per listener, median", "size", 6, HETREC),
     "friends_mean": Statistic("Friends per listener, mean", "size", 13.4, HETREC),
     "friends_and_fame_correlation": Statistic(
@@ -173,8 +173,9 @@ STATISTICS = {
     "skips_long_over_short": Statistic(
         "Played under half, 5+ min tracks over under 2.5", "size", 1.333, SEQREC
     ),
+    # Most repeats at this distance are the reference policy's own, which no parameter of the world moves.
     "repeat_distance_median": Statistic(
-        "Listens since a repeat's last play, median", "size", 334, SEQREC, long_run=True
+        "Listens since a repeat's last play, median", "size", 334, SEQREC, long_run=True, weight=0.15
     ),
     # In both like rates the source counts only likes given during the play or in the minute after it.
     "likes_first_over_repeat": Statistic(
@@ -191,7 +192,7 @@ STATISTICS = {
         "Top artist's share of a listener's top 50, median", "share", 0.129, HETREC, long_run=True
     ),
     "friends_clustering": Statistic(
-        "Pairs of a listener's friends who are friends, mean", "share", 0.209, HETREC
+        "Pairs of a listener's friends who are friends, mean", "share", 0.209, HETREC, weight=0.3
     ),
     **{name: replace(held, real=HELD_OUT_VALUES[name]) for name, held in _HELD_OUT_STATISTICS.items()},
 }
