@@ -28,6 +28,10 @@ class Chaney(simrec.ListenerModel):
         rank_power: float = Field(0.8, ge=0)
         """How fast attention falls down the list."""
 
+    @classmethod
+    def estimate_bytes(cls, config, listeners, tracks):
+        return 40 * listeners * tracks  # five tables of float64, while they are drawn
+
     def __init__(self, config, setup):
         super().__init__(config, setup)
         days = np.arange(setup.first_day, setup.last_day)

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from simrec.scenario.model import Scenario
     from simrec.service.loop import Day
     from simrec.settings import Count, Duration, Settings
+    from simrec.workload import Estimate, Workload
     from simrec.world.listener_model import ListenerModel, Plays, WorldSetup
     from simrec.world.mechanism import Mechanism
 
@@ -49,6 +50,7 @@ _HOMES = {
     "Count": "settings",
     "Day": "service.loop",
     "Duration": "settings",
+    "Estimate": "workload",
     "ListenerModel": "world.listener_model",
     "Mechanism": "world.mechanism",
     "Plays": "world.listener_model",
@@ -62,6 +64,7 @@ _HOMES = {
     "TasteAction": "envs.taste_action",
     "Training": "agent",
     "VectorTasteAction": "envs.taste_action",
+    "Workload": "workload",
     "WorldSetup": "world.listener_model",
     "check_agent": "plugins.contract",
     "find_component": "plugins.registry",
@@ -89,6 +92,7 @@ __all__ = [
     "Count",
     "Day",
     "Duration",
+    "Estimate",
     "Events",
     "InputError",
     "ListenerModel",
@@ -105,6 +109,7 @@ __all__ = [
     "TasteAction",
     "Training",
     "VectorTasteAction",
+    "Workload",
     "WorldSetup",
     "blank",
     "check_agent",

@@ -10,8 +10,13 @@ from simrec.errors import AgentError
 from simrec.events import Array, Events, raw
 from simrec.kernels.ranking import best
 from simrec.settings import Settings
+from simrec.workload import SCORES_AT_ONCE, Estimate, Workload
 
-SCORES_AT_ONCE = 1 << 24
+# What an agent is taken to need for each unit of its `cost`, unless it has its own `estimate_resources`.
+TRACK_BYTES_PER_COST = 100
+REQUEST_SECONDS_PER_COST = 1.5e-5
+JOB_SECONDS_PER_COST = 5e-8  # for each track
+WARM_START_JOBS = 30  # the warm start takes as long as this many later jobs
 
 
 @dataclass(frozen=True)
@@ -197,7 +202,8 @@ class Agent:
     """False if `learn` reads only `new_events`, so that the service need not keep older ones. It is not
     inherited."""
     cost: ClassVar[int] = 1
-    """Rough running time next to a simple baseline's. It orders jobs and paces the progress bar."""
+    """Rough running time next to a simple baseline's. It orders jobs, paces the progress bar and scales
+    the estimate of time."""
     history: int = 100
     """How many of a listener's last events a request carries."""
     learning_curve: Sequence[float] = ()
@@ -227,6 +233,22 @@ class Agent:
     def second_model(cls, config: Any) -> SecondModel | None:
         """Describe the model that `refresh` trains, if there is one."""
         return None
+
+    @classmethod
+    def estimate_resources(cls, config: Any, workload: Workload) -> Estimate:
+        """Return the memory and time that it would need, by arithmetic alone and without building anything.
+
+        A study that would not fit in memory is refused on this estimate. The default goes by `cost`, and
+        takes an agent whose `cost` is above 1 to score every track for each request.
+        """
+        job_seconds = JOB_SECONDS_PER_COST * cls.cost * workload.tracks
+        return Estimate(
+            state_bytes=TRACK_BYTES_PER_COST * cls.cost * workload.tracks,
+            working_bytes=workload.score_bytes if cls.cost > 1 else 0,
+            warm_start_seconds=WARM_START_JOBS * job_seconds,
+            daily_seconds=workload.jobs_per_day * job_seconds,
+            request_seconds=REQUEST_SECONDS_PER_COST * cls.cost,
+        )
 
     def refresh(self, training: Training, feed: Training) -> None:
         """Update the second model from `feed`.

@@ -1,6 +1,6 @@
 """The base of the parts that a plugin can add, other than whole agents and metrics."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from simrec.settings import Settings
 
@@ -17,3 +17,8 @@ class Component:
     """What sort of part this is, such as `mechanism`. Only the base class of each sort sets it."""
     Config: ClassVar[type[Settings]] = Settings
     """The part's settings."""
+
+    @classmethod
+    def estimate_bytes(cls, config: Any, listeners: int, tracks: int) -> float:
+        """Return the peak memory of its own arrays, if they are large. Only a listener model is asked."""
+        return 0

@@ -73,7 +73,7 @@ def run(
         client = stack.enter_context(connect(cluster)) if cluster else None
         if not cluster:
             check_device(device)
-            workers = estimate(trials, workers).workers
+            workers = estimate(trials, workers, device).workers
         starting_agents = find_starting_agents(trials)
         variants = [trial.scenario for trial in trials if trial.seed == study.first_seed]
         packages = packages_used(variants)

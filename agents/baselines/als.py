@@ -9,12 +9,19 @@ from scipy import sparse
 from scipy.linalg import blas, lapack
 from threadpoolctl import ThreadpoolController
 
-from simrec import AgentError, Array, Count, Setup, Training
+from simrec import AgentError, Array, Count, Estimate, Setup, Training, Workload
 
 from ..shared.budget import Budget
 from .matrix import MatrixAgent, MatrixConfig, tracks_with_weight
 
 STARTING_NOISE = 0.01  # standard deviation of a new track's vector
+
+# Measured, for `estimate_resources`. The times are for one factor.
+VECTOR_COPIES = 4  # old and new, each also whitened
+SECONDS_PER_EVENT = 1.5e-9
+SECONDS_PER_PRODUCT = 1.7e-10
+SOLVING_SECONDS = 5e-9
+SCORING_SECONDS = 3e-11
 
 
 class ALSConfig(MatrixConfig):
@@ -55,6 +62,19 @@ class ALS(MatrixAgent):
     kept = (*MatrixAgent.KEPT, "budget", "listeners", "known", "tracks")
     transient = ("pools",)
     cost = 12
+
+    @classmethod
+    def estimate_resources(cls, config: ALSConfig, workload: Workload) -> Estimate:
+        factors = config.factors
+        numbers = (workload.listeners + workload.played_tracks) * factors
+        sweep_seconds = factors * (SECONDS_PER_EVENT * workload.events + SECONDS_PER_PRODUCT * numbers)
+        model = Estimate(
+            state_bytes=VECTOR_COPIES * np.float32().nbytes * numbers,
+            warm_start_seconds=sweep_seconds * max(workload.budget * config.warm_start, 1),
+            daily_seconds=sweep_seconds * workload.budget * config.per_day,
+            request_seconds=SOLVING_SECONDS * factors**2 + SCORING_SECONDS * workload.played_tracks * factors,
+        )
+        return super().estimate_resources(config, workload) + model
 
     def __init__(self, config: ALSConfig, setup: Setup) -> None:
         super().__init__(config, setup)

@@ -5,11 +5,19 @@ from implicit.nearest_neighbours import ItemItemRecommender
 from pydantic import Field
 from scipy import sparse
 
-from simrec import Array, Count, Setup, Training
+from simrec import Array, Count, Estimate, Setup, Training, Workload
 
 from .matrix import MatrixAgent, MatrixConfig, tracks_with_weight
 
 LEAST_LENGTH = 1e-9  # keeps an empty row or column from dividing by 0
+
+# Measured, for `estimate_resources`. An entry is one neighbour of one track.
+ENTRY_BYTES = 12
+FITTING_BYTES = 28
+SECONDS_PER_ENTRY = 1.5e-8
+SECONDS_PER_PAIR = 6e-9  # of one listener's plays
+SECONDS_PER_NEIGHBOUR = 2.5e-9  # of a play in a request's history
+MOST_HEARD = 1000  # a listener's plays beyond this are mostly of the same tracks
 
 
 class ItemKNNConfig(MatrixConfig):
@@ -32,6 +40,21 @@ class ItemKNN(MatrixAgent):
     config: ItemKNNConfig
     kept = (*MatrixAgent.KEPT, "known", "similarity")
     cost = 15
+
+    @classmethod
+    def estimate_resources(cls, config: ItemKNNConfig, workload: Workload) -> Estimate:
+        neighbours = min(config.neighbours, workload.played_tracks)
+        entries = config.neighbours * workload.played_tracks  # implicit sets them all aside
+        heard = min(workload.events / workload.listeners, workload.played_tracks, MOST_HEARD)
+        job_seconds = SECONDS_PER_ENTRY * entries + SECONDS_PER_PAIR * workload.events * heard
+        model = Estimate(
+            state_bytes=ENTRY_BYTES * neighbours * workload.played_tracks,
+            working_bytes=FITTING_BYTES * entries,
+            warm_start_seconds=job_seconds,
+            daily_seconds=workload.jobs_per_day * job_seconds,
+            request_seconds=SECONDS_PER_NEIGHBOUR * neighbours * min(heard, config.history),
+        )
+        return super().estimate_resources(config, workload) + model
 
     def __init__(self, config: ItemKNNConfig, setup: Setup) -> None:
         super().__init__(config, setup)

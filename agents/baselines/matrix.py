@@ -7,7 +7,20 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from simrec import HOUR, Agent, Array, Count, Duration, Events, Requests, Settings, Setup, Training
+from simrec import (
+    HOUR,
+    Agent,
+    Array,
+    Count,
+    Duration,
+    Estimate,
+    Events,
+    Requests,
+    Settings,
+    Setup,
+    Training,
+    Workload,
+)
 from simrec.kernels.compiled import entry, inlined
 
 from ..shared.context import was_enjoyed
@@ -18,6 +31,12 @@ from .popular import HALF_LIFE
 
 FADED = 30  # half-lives, after which the boost of a play is lost in rounding
 TIE_BREAK = 1e-6  # weight of a track's log popularity
+
+# Measured, for `estimate_resources`.
+EVENT_BYTES = 100  # while the replay window is sorted and summed
+SECONDS_PER_EVENT = 1e-7
+SECONDS_PER_TRACK = 3e-8
+SECONDS_PER_SCORE = 3e-9
 
 
 class MatrixConfig(Settings):
@@ -108,6 +127,18 @@ class MatrixAgent(Agent):
     config: MatrixConfig
     KEPT = ("rng", "popularity", "tie_breaks", "recommended_weight")
     serving_only = ("repeats",)
+
+    @classmethod
+    def estimate_resources(cls, config: Any, workload: Workload) -> Estimate:
+        """Return what the matrix and the scores take. A subclass adds its model's share."""
+        job_seconds = SECONDS_PER_EVENT * workload.events + SECONDS_PER_TRACK * workload.tracks
+        return Estimate(
+            working_bytes=max(EVENT_BYTES * workload.events, workload.score_bytes),
+            warm_start_seconds=job_seconds,
+            daily_seconds=workload.jobs_per_day * job_seconds,
+            request_seconds=SECONDS_PER_SCORE * workload.tracks,
+            history=config.history,
+        )
 
     def __init__(self, config: MatrixConfig, setup: Setup) -> None:
         super().__init__(config, setup)

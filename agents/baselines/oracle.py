@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from simrec import Agent, AgentError, Array, Requests, Settings
+from simrec import Agent, AgentError, Array, Estimate, Requests, Settings, Workload
+
+SECONDS_PER_UTILITY = 1e-8  # measured
 
 
 class Oracle(Agent):
@@ -15,6 +17,12 @@ class Oracle(Agent):
     @classmethod
     def sees_truth(cls, config: Settings) -> bool:
         return True
+
+    @classmethod
+    def estimate_resources(cls, config: Settings, workload: Workload) -> Estimate:
+        return Estimate(
+            working_bytes=workload.score_bytes, request_seconds=SECONDS_PER_UTILITY * workload.tracks
+        )
 
     def serve(self, requests: Requests) -> Array:
         if self.setup.truth is None:

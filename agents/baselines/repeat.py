@@ -5,12 +5,16 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from simrec import Agent, Array, Count, Requests, Settings, Setup, Training, enjoyed
+from simrec import Agent, Array, Count, Estimate, Requests, Settings, Setup, Training, Workload, enjoyed
 
 from .own_plays import Decay, decayed_counts
 from .popular import Popular, PopularConfig
 
 LEAST_COUNT = np.finfo(np.float32).tiny  # so that a very old play is not rounded to none
+
+# Measured for each event of a request's history, for `estimate_resources`.
+EVENT_BYTES = 60
+SECONDS_PER_EVENT = 1e-7
 
 
 class RepeatConfig(Settings):
@@ -29,6 +33,15 @@ class Repeat(Agent):
     config: RepeatConfig
     kept = ("popular",)
     replays = False
+
+    @classmethod
+    def estimate_resources(cls, config: RepeatConfig, workload: Workload) -> Estimate:
+        counting = Estimate(
+            working_bytes=EVENT_BYTES * workload.batch * config.history,
+            request_seconds=SECONDS_PER_EVENT * config.history,
+            history=config.history,
+        )
+        return super().estimate_resources(config, workload) + counting
 
     def __init__(self, config: RepeatConfig, setup: Setup) -> None:
         super().__init__(config, setup)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from simrec import Array, Requests, SecondModel, Training
+from simrec import Array, Estimate, Requests, SecondModel, Training, Workload
 
 from ..argus.teacher import Teacher
 from ..shared.assembled import AssembledAgent
@@ -14,6 +14,7 @@ from ..shared.parts import Candidates, PreRanker, Ranker, checked_scores
 from ..shared.windows import Timelines, Windows
 from .candidate_network import CandidateNetwork, CascadeBatch
 from .config import CascadeConfig
+from .estimates import cascade_estimate
 from .preranker import TowerPreRanker
 from .ranker import FeedForwardRanker
 
@@ -36,6 +37,10 @@ class Cascade(AssembledAgent):
     @classmethod
     def sees_truth(cls, config: CascadeConfig) -> bool:
         return config.ranker == "teacher" and config.teacher.perfect
+
+    @classmethod
+    def estimate_resources(cls, config: CascadeConfig, workload: Workload) -> Estimate:
+        return cascade_estimate(config, workload)
 
     def build(self) -> nn.Module:
         config = self.config

@@ -4,19 +4,19 @@ import numpy as np
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from simrec import FRESH_AGE, Array, Requests, SecondModel, Training
+from simrec import FRESH_AGE, Array, Estimate, Requests, SecondModel, Training, Workload
 
 from ..shared.context import finished
 from ..shared.neural import NeuralAgent
 from ..shared.sources import favourites
 from ..shared.windows import FOLDS, Timelines, Windows
 from .bad_cases import bad_case_loss
-from .config import MobiusConfig
+from .config import EXACT_UP_TO, MobiusConfig
+from .estimates import mobius_estimate
 from .index_process import AnyIndex, fitted_index
 from .judge import above_floor, relevance
 from .towers import CLICK, UNCLICK, Towers, cross_logits, log_click
 
-EXACT_UP_TO = 50_000  # tracks
 SPARES = 5  # candidates per place, among which the floor is met
 AUDITED = 16  # one request in this many is also searched exactly, to measure an index's recall
 
@@ -34,6 +34,10 @@ class Mobius(NeuralAgent):
     @classmethod
     def second_model(cls, config: MobiusConfig) -> SecondModel:
         return SecondModel(has_feed=False)
+
+    @classmethod
+    def estimate_resources(cls, config: MobiusConfig, workload: Workload) -> Estimate:
+        return mobius_estimate(config, workload)
 
     def build(self) -> nn.Module:
         self.history = self.config.history

@@ -8,6 +8,8 @@ from simrec import Count
 
 from ..shared.config import MAX_CANDIDATES, MAX_HISTORY, NeuralConfig, Schedule, Unused, because
 
+EXACT_UP_TO = 50_000  # tracks
+
 
 class MobiusConfig(NeuralConfig):
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {

@@ -9,17 +9,30 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from simrec import Agent, AgentError, Array, Requests, Setup, Training
+from simrec import Agent, AgentError, Array, Estimate, Requests, Setup, Training, Workload
 
 from .config import NeuralConfig, Schedule
+from .estimates import (
+    QUERIES,
+    SERVING_BATCH,
+    base_estimate,
+    catalogue_pass,
+    dense_pass,
+    embedding_model_estimate,
+    transformer_pass,
+    transformer_weights,
+)
 from .layers import TrackEmbedding
 from .parts import Batch, Part
 from .tracks import Tracks
 from .trainer import ModelTrainer, seeded_torch
 from .windows import Timelines, Windows
 
-SERVING_BATCH = 64  # requests at a time, which keeps the work within the processor's cache
 CURVE_PARTS = 20
+# What `estimate_resources` takes a model to be like.
+USUAL_WIDTH = 64
+USUAL_LAYERS = 2
+USUAL_NEGATIVES = 256
 
 P = TypeVar("P", bound=Part)
 
@@ -30,6 +43,12 @@ class Occasion(IntEnum):
     LEARNING = 1
     REFRESHING = 2
     SERVING = 3
+
+
+def _size(owner: Any, name: str, default: int) -> int:
+    """Return an attribute if there is one of that name and it is a positive whole number."""
+    value = getattr(owner, name, None)
+    return value if isinstance(value, int) and value > 0 else default
 
 
 class NeuralAgent(Agent):
@@ -52,8 +71,30 @@ class NeuralAgent(Agent):
     )
     transient: ClassVar[tuple[str, ...]] = ("_stages", "_indexed", "_timelines")
     cost = 30
-    queries: int = 64
+    queries: int = QUERIES
     """How many events of each training window are predicted."""
+
+    @classmethod
+    def estimate_resources(cls, config: Any, workload: Workload) -> Estimate:
+        """Return the estimate of a small transformer that scores every track.
+
+        It reads the settings `training`, and also `width`, `layers` and `history` if there are such.
+        """
+        width = _size(config, "width", default=USUAL_WIDTH)
+        layers = _size(config, "layers", default=USUAL_LAYERS)
+        class_history = _size(cls, "history", default=Agent.history)
+        history = _size(config, "history", default=class_history)
+        tokens = transformer_pass(width, tokens=layers * history, keys=history)
+        model = embedding_model_estimate(
+            config,
+            workload,
+            width=width,
+            layer_weights=transformer_weights(width, layers),
+            history=history,
+            window=tokens + dense_pass(QUERIES, width, USUAL_NEGATIVES),
+            request=tokens.without_gradients(layers) + catalogue_pass(workload, width),
+        )
+        return base_estimate(config, workload, history) + model
 
     def __init__(self, config: Any, setup: Setup) -> None:
         if not isinstance(config, NeuralConfig):

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from simrec import Array, Requests, SecondModel, Training
+from simrec import Array, Estimate, Requests, SecondModel, Training, Workload
 
 from ..argus.attention import Encoding
 from ..argus.encoder import Encoder
@@ -18,12 +18,12 @@ from ..shared.sources import Fresh, FreshConfig
 from ..shared.windows import Timelines, Windows
 from .config import STUDENT_SETTINGS, SonaConfig
 from .decoder import Decoder
+from .estimates import AUDITED, sona_estimate
 from .ranking_module import RankingModule
 from .semantic_ids import PAIRS_PER_WINDOW, Quantiser, Refiner
 from .trie import Trie
 
 RECALL_AT = 10
-AUDITED = 8  # one request in this many also goes to the teacher, to measure Teacher Recall
 
 
 def teacher_recall(student: Array, teacher: Array, real: Array) -> tuple[Array, Array]:
@@ -72,6 +72,10 @@ class Sona(AssembledAgent):
     @classmethod
     def sees_truth(cls, config: SonaConfig) -> bool:
         return config.teacher.perfect
+
+    @classmethod
+    def estimate_resources(cls, config: SonaConfig, workload: Workload) -> Estimate:
+        return sona_estimate(config, workload)
 
     def build(self) -> nn.Module:
         config = self.config

@@ -86,18 +86,22 @@ def check(
     overrides: Overrides = None,
     plugin: PluginFiles = None,
     workers: Workers = None,
+    device: Device = "cpu",
 ) -> None:
     """Validate a scenario, try a plugin's agents and metrics, and estimate time and memory."""
     from simrec.plugins.contract import check_agent, sample_day
-    from simrec.running import prepared, trials_of
+    from simrec.running import check_device, prepared, trials_of
     from simrec.study.final_agents import find_starting_agents
     from simrec.study.resources import estimate
 
     with prepared(scenario, quick, seeds, parse_overrides(overrides), plugin or ()) as (study, plugins):
         trials = trials_of(study)
+        check_device(device)
+        # This comes first, since finding the agents that arms start from builds a world.
+        needs = estimate(trials, workers, device)
         find_starting_agents(trials)
         print_lines([f"The scenario is valid. Runs of an arm: {len(trials) * len(study.arms):,}."])
-        print_lines(estimate(trials, workers).lines())
+        print_lines(needs.lines())
         variants = [trial.scenario for trial in trials if trial.seed == study.first_seed]
         arms = [variant.arm(name) for variant in variants for name in (None, *study.arms)]
         settings = {member.agent: member.settings for arm in arms for member in arm.members.values()}

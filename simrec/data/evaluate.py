@@ -9,7 +9,6 @@ from typing import Any
 import loky
 import numpy as np
 import pandas as pd
-import psutil
 from threadpoolctl import threadpool_limits
 
 from simrec.agent import Setup, Training, refresh_and_learn
@@ -17,7 +16,8 @@ from simrec.analysis.intervals import interval, is_tied
 from simrec.data.realism.reference_runs import pool
 from simrec.data.train_test_split import TrainTestSplit, split_log
 from simrec.errors import AgentError, InputError, SimrecError, with_traceback
-from simrec.metrics.offline import TOP, Replay, Retrieval, score_retrieval
+from simrec.events import EVENT
+from simrec.metrics.offline import LARGEST_BATCH, TOP, Replay, Retrieval, score_retrieval
 from simrec.plugins.loading import Plugin, Plugins
 from simrec.plugins.metric_names import ZERO_TO_ONE
 from simrec.plugins.registry import find_agent
@@ -26,17 +26,25 @@ from simrec.scenario.arms import Learner
 from simrec.scenario.model import Scenario
 from simrec.scenario.reading import dump_scenario, read_scenario
 from simrec.storage.files import claim, whole_file
+from simrec.study.job_estimates import agent_estimate
+from simrec.study.memory_guard import (
+    Limits,
+    Members,
+    Memory,
+    process_bytes,
+    process_memory,
+    settings_advice,
+    too_large_error,
+)
 from simrec.study.workers import leaving_no_garbage
+from simrec.workload import Workload
 
 DEFAULT_AGENTS = ("popular", "itemknn", "als", "cascade", "sona")
 METRICS = ("recall", "ndcg", "coverage")
 SETTABLE = ("service.budget", "service.no_repeat", "threads")
 SUMMARY_COLUMNS = ["arm", "metric", "mean", "low", "high", "requests"]
 
-GIGABYTE = 1e9
-PROCESS_BYTES = 1.0 * GIGABYTE  # Python, its libraries and a batch in hand
 LOG_COPIES = 3  # a job's own, and two while it is sorted by listener
-AGENT_BYTES_PER_TRACK = 18_000  # measured for `itemknn`, which needs the most of the agents that ship
 
 
 @dataclass(frozen=True)
@@ -80,7 +88,7 @@ def evaluate(
     with own.active():
         split = split_log(Path(events))
         scenario = _scenario(agents, seeds, split.no_repeat, overrides or {})
-        workers = _workers_that_fit(split, scenario, workers)
+        workers = _workers_that_fit(split, scenario, workers, device)
         folder = claim(
             None if out is None else Path(out), scenario.name, "settings.yaml", dump_scenario(scenario)
         )
@@ -126,19 +134,41 @@ def _only_member(scenario: Scenario, arm: str) -> Learner:
     return member
 
 
-def _workers_that_fit(split: TrainTestSplit, scenario: Scenario, asked: int | None) -> int:
-    """Return how many agents to train at once: as many as were asked for or have a core, if memory allows."""
-    memory = psutil.virtual_memory().available
+def _workers_that_fit(split: TrainTestSplit, scenario: Scenario, asked: int | None, device: str) -> int:
+    """Return how many agents to train at once: as many as were asked for or have a core, if memory allows.
+
+    An agent that would not fit by itself is refused.
+    """
+    limits = Limits.of(device)
     log_bytes = LOG_COPIES * (split.past.nbytes + split.future.nbytes + split.catalogue.content.nbytes)
-    if log_bytes > memory:
-        raise InputError(
-            f"Training on this log would need over {log_bytes / GIGABYTE:,.1f} GB, and this machine has "
-            f"{memory / GIGABYTE:,.1f} GB free. Import fewer of its listeners, or shorter embeddings."
-        )
-    job_bytes = PROCESS_BYTES + log_bytes + AGENT_BYTES_PER_TRACK * len(split.catalogue)
+    workload = Workload(
+        listeners=split.capacity.listeners,
+        tracks=len(split.catalogue),
+        events=len(split.past),
+        played_tracks=len(split.catalogue),
+        batch=LARGEST_BATCH,
+        budget=scenario.service.budget,
+    )
+
+    def memory(members: Members) -> Memory:
+        (member,) = members.values()
+        agent = agent_estimate(member, workload)
+        histories = EVENT.itemsize * agent.history * LARGEST_BATCH
+        return process_memory(agent, data_bytes=log_bytes + histories, device=device)
+
     wanted = asked or loky.cpu_count() // scenario.threads
-    jobs = len(scenario.arms) * scenario.seeds
-    return max(min(wanted, jobs, int(memory // job_bytes)), 1)
+    count = min(wanted, len(scenario.arms) * scenario.seeds)
+    for arm in scenario.arms:
+        members = {f"arms.{arm}": _only_member(scenario, arm)}
+        need = memory(members)
+        if limits.fullness(need) > 1:
+            advice = [
+                settings_advice(members, fullness=lambda some: limits.fullness(memory(some))),
+                "A log of fewer listeners, or with shorter embeddings, needs less.",
+            ]
+            raise too_large_error(f"Training {arm} on this log", need, limits, advice)
+        count = min(count, limits.workers(need, parent_bytes=process_bytes() + log_bytes))
+    return max(count, 1)
 
 
 @leaving_no_garbage()

@@ -9,10 +9,10 @@ from gymnasium import spaces
 from gymnasium.vector import VectorActionWrapper, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from simrec.agent import SCORES_AT_ONCE
 from simrec.errors import InputError
 from simrec.events import Array
 from simrec.kernels.ranking import best
+from simrec.workload import SCORES_AT_ONCE
 
 
 def _taste_space(env: Any) -> spaces.Box:

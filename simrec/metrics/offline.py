@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
-from simrec.agent import SCORES_AT_ONCE, Agent, Catalogue, Requests
+from simrec.agent import Agent, Catalogue, Requests
 from simrec.events import Array, Events, blank, enjoyed, grade, join
 from simrec.kernels.ranking import allowed
 from simrec.metrics.tally import mean
 from simrec.service.rules import check_queues
+from simrec.workload import SCORES_AT_ONCE
 
 TOP = 10  # the cut-off of recall and NDCG, and the number of later plays that are the targets
 MAX_REQUESTS = 20_000

@@ -1,105 +1,152 @@
-"""Rough time and memory for a study, worked out before it starts."""
+"""A study's time and memory, estimated before it starts, and the refusal of one that would not fit."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import loky
-import psutil
 
 from simrec.errors import InputError
-from simrec.events import DAY, EVENT
-from simrec.plugins.registry import find_agent
-from simrec.scenario.arms import Learner
+from simrec.scenario.arms import Split
 from simrec.scenario.model import Scenario
-from simrec.service.remedies import needs_replay
-from simrec.study.plan import Job, Trial
-from simrec.world.catalogue import most_tracks
-from simrec.world.config import WorldConfig
-from simrec.world.population import most_listeners
-from simrec.world.state import FELT, LISTENER, PAGE, PAGE_SIZE, PAGES
+from simrec.study.job_estimates import ArmSizes, job_seconds
+from simrec.study.memory_guard import (
+    Limits,
+    Members,
+    Memory,
+    process_bytes,
+    settings_advice,
+    too_large_error,
+    uses_torch,
+)
+from simrec.study.memory_limits import gigabytes
+from simrec.study.plan import Trial
 
-GIGABYTE = 1e9
-COST_SECONDS = 0.048  # one unit of `Agent.cost` for a day of the default world, on one core
-TRAINING_PART = 0.4  # of a day's cost, which goes with the budget; the rest goes with the listeners
-START_SECONDS = 8
-PLAYS_PER_DAY = 16  # of one listener
-DISTINCT = 0.5  # of their plays are of a track that they have not heard
-DAY_COPIES = 2  # of the day in hand, while it is sorted and measured
-PROCESS_BYTES = 1.0 * GIGABYTE  # Python, its libraries and a batch in hand
-TRACK_BYTES = 400
-BYTES_PER_COST = 120  # of an agent's tables, for each track
+START_SECONDS = 3.5  # to load the libraries and to write the report
+TORCH_START_SECONDS = 3.5
+SHRINKING_STEPS = 10_000  # a smaller world is looked for in steps of this fraction
+HEADROOM = 0.9  # share of the memory that such a world would take
 
 
 @dataclass(frozen=True)
-class Needs:
-    seconds: float  # of one core
-    job_bytes: float  # of the largest job
+class StudyEstimate:
+    """What a whole study needs."""
+
     workers: int
+    seconds: float  # from start to finish, with a core for each worker
+    memory: Memory  # of all processes together
 
     def lines(self) -> list[str]:
-        minutes, memory = (
-            (START_SECONDS + self.seconds / self.workers) / 60,
-            self.job_bytes * self.workers / GIGABYTE,
-        )
-        time = f"{minutes:,.0f} minutes" if minutes >= 1.5 else f"{round(minutes * 60, -1):.0f} seconds"
-        workers = f"{self.workers} worker{'s' * (self.workers > 1)}"
-        return [f"Roughly {time} and {memory:,.1f} GB with {workers}, for agents of the default size."]
+        """Return what `simrec check` prints."""
+        time = f"{self.seconds:.0f} seconds"
+        if self.seconds >= 2 * 3600:
+            time = f"{self.seconds / 3600:,.0f} hours"
+        elif self.seconds >= 90:
+            time = f"{self.seconds / 60:.0f} minutes"
+        workers = "1 worker" if self.workers == 1 else f"{self.workers} workers"
+        lines = [f"Roughly {time} and {gigabytes(self.memory.host)} with {workers}."]
+        if self.memory.device:
+            lines.append(f"The GPU would hold {gigabytes(self.memory.device)}. The time is that without it.")
+        return lines
 
 
-def _seconds(job: Job) -> float:
-    scenario, size = job.trial.scenario, job.trial.scenario.world.listeners / WorldConfig().listeners
-    budget = max(scenario.service.pipeline(member.pipeline).budget for member in job.members.values())
-    daily, offline = job.daily_cost * job.days, job.daily_cost * scenario.offline_days * (job.kind == "arm")
-    training = budget * (job.cost - daily + TRAINING_PART * daily * (job.daily_cost > 1))
-    return COST_SECONDS * (training + size * ((1 - TRAINING_PART) * daily + offline + job.days))
+def estimate(trials: Sequence[Trial], workers: int | None, device: str = "cpu") -> StudyEstimate:
+    """Return a study's estimate, or raise an `InputError` if it would not fit in memory.
+
+    Unless `workers` is given, it takes one for each core, or as many as fit.
+    """
+    # The seeds of one point of a sweep have the same sizes, so the first stands for all.
+    first_trials = [trial for trial in trials if trial.seed == trials[0].seed]
+    limits = Limits.of(device)
+    needs = []
+    for trial in first_trials:
+        for arm in (*trial.scenario.arms, None):
+            needs.append(_checked_memory(trial.scenario, arm, limits, device))
+    largest = Memory(host=max(need.host for need in needs), device=max(need.device for need in needs))
+
+    scenario = trials[0].scenario
+    fitting = limits.workers(largest, parent_bytes=process_bytes())
+    runs = len(trials) * len(scenario.arms)
+    if workers and min(workers, runs) > fitting:
+        raise InputError(f"Each worker would need {limits.compare(largest)}. --workers {fitting} would fit.")
+    cores = max(loky.cpu_count() // scenario.threads, 1)
+    count = min(workers or min(cores, fitting), runs)
+
+    parent_bytes = process_bytes() if count > 1 else 0
+    return StudyEstimate(
+        workers=count,
+        seconds=_seconds(first_trials, at_once=min(count, cores)),
+        memory=Memory(host=count * largest.host + parent_bytes, device=count * largest.device),
+    )
 
 
-def _history(member: Learner) -> int:
-    lengths = (member.settings.get(name) for name in ("history", "feature_history"))
-    return max(find_agent(member.agent).history, *(it if isinstance(it, int) else 0 for it in lengths))
+def _seconds(first_trials: Sequence[Trial], at_once: int) -> float:
+    scenario = first_trials[0].scenario
+    total = 0.0
+    longest_chain = 0.0
+    for trial in first_trials:
+        seconds = {job: job_seconds(job) for job in trial.jobs}
+        total += scenario.seeds * sum(seconds.values())
+        for arm in trial.arms:
+            chain = sum(seconds[job] for job in {arm, *arm.needs})
+            longest_chain = max(longest_chain, chain)
+    start = START_SECONDS + TORCH_START_SECONDS if uses_torch() else START_SECONDS
+    return start + max(total / at_once, longest_chain)
 
 
-def _days_kept(scenario: Scenario, member: Learner) -> float:
-    pipeline = scenario.service.pipeline(member.pipeline)
-    old = needs_replay(find_agent(member.agent), member.remedies)
-    return min((pipeline.replay if old else pipeline.train_every) / DAY, scenario.warmup_days + scenario.days)
+def _checked_memory(scenario: Scenario, arm: str | None, limits: Limits, device: str) -> Memory:
+    """Return an arm's memory if it fits, and otherwise refuse it with the changes that would make it fit."""
+    sizes = ArmSizes(scenario, arm)
+    members = _members(scenario, arm)
+
+    def memory(some: Members) -> Memory:
+        return sizes.memory(list(some.values()), device)
+
+    need = memory(members)
+    if limits.fullness(need) <= 1:
+        return need
+    advice = [
+        settings_advice(members, fullness=lambda some: limits.fullness(memory(some))),
+        _world_advice(scenario, limits, device),
+    ]
+    if not any(advice):
+        advice = ["It needs both smaller agents and a smaller world, or more memory."]
+    raise too_large_error("The warm-up" if arm is None else f"Arm {arm}", need, limits, advice)
 
 
-def job_bytes(scenario: Scenario) -> float:
-    days, world = scenario.warmup_days + scenario.days, scenario.world
-    largest = 0.0
-    for name in (None, *scenario.arms):
-        members = scenario.arm(name).members.values()
-        plays = PLAYS_PER_DAY * days
-        pages = min(1 + DISTINCT * plays / PAGE_SIZE, PAGES)
-        # A log has room to double.
-        logged = sum(2 * _days_kept(scenario, it) for it in members) + scenario.warmup_days
-        events = EVENT.itemsize * (max(map(_history, members)) + PLAYS_PER_DAY * logged)
-        today = DAY_COPIES * PLAYS_PER_DAY * (EVENT.itemsize + FELT.itemsize)
-        listener = LISTENER.itemsize + PAGE.itemsize * pages + 4 * scenario.service.no_repeat + events + today
-        # Offline scoring plays on in a copy of the world, in which even unused pages take room.
-        listener += bool(scenario.offline_days) * (LISTENER.itemsize + PAGE.itemsize * PAGES)
-        track = TRACK_BYTES + BYTES_PER_COST * sum(find_agent(it.agent).cost - 1 for it in members)
-        tracks = most_tracks(world, days) + sum(it.flood for it in scenario.timeline_of(name))
-        largest = max(largest, listener * most_listeners(world, days) + track * tracks)
-    return PROCESS_BYTES + largest
+def _members(scenario: Scenario, name: str | None) -> Members:
+    arm = scenario.arm(name)
+    if isinstance(arm, Split):
+        return {f"arms.{name}.agents.{key}": member for key, member in arm.agents.items()}
+    return {"incumbent" if name is None else f"arms.{name}": arm}
 
 
-def estimate(trials: Sequence[Trial], workers: int | None) -> Needs:
-    """Unless told otherwise, it takes a worker for each core, or as many as fit in memory."""
-    by_point = {trial.point: trial for trial in reversed(trials)}
-    scenario = max((trial.scenario for trial in by_point.values()), key=job_bytes)
-    need, memory = job_bytes(scenario), psutil.virtual_memory().total
-    sizes = f"about {need / GIGABYTE:,.1f} GB, and this machine has {memory / GIGABYTE:,.1f} GB"
-    if need > memory:
-        part = 0.9 * max(memory - PROCESS_BYTES, 0) / (need - PROCESS_BYTES)
-        world = scenario.world
-        fitting = f"{int(part * world.listeners):,} listeners, {int(part * world.tracks):,} tracks"
-        fitting += f" and {part * world.releases_per_day:,.0f} releases a day"
-        raise InputError(f"One arm would need {sizes}. About {fitting} would fit.")
-    fit, arms = int(memory // need), len(trials) * len(scenario.arms)
-    if workers and min(workers, arms) > fit:
-        raise InputError(f"Each worker would need {sizes}. --workers {fit} would fit.")
-    jobs = [job for trial in by_point.values() for job in trial.jobs]
-    count = min(workers or max(min(loky.cpu_count() // scenario.threads, fit), 1), arms)
-    return Needs(sum(map(_seconds, jobs)) * scenario.seeds, need, count)
+def _world_advice(scenario: Scenario, limits: Limits, device: str) -> str:
+    """Return a sentence with the largest world of the same shape in which every arm fits, or ""."""
+
+    def is_too_large(steps: int) -> bool:
+        smaller = _shrunk(scenario, steps / SHRINKING_STEPS)
+        for arm in (*smaller.arms, None):
+            need = ArmSizes(smaller, arm).memory(list(smaller.arm(arm).members.values()), device)
+            if limits.fullness(need) > HEADROOM:
+                return True
+        return False
+
+    steps = bisect_left(range(1, SHRINKING_STEPS), True, key=is_too_large)
+    if not steps:
+        return ""
+    world = _shrunk(scenario, steps / SHRINKING_STEPS).world
+    return (
+        f"About {world.listeners:,} listeners, {world.tracks:,} tracks and "
+        f"{world.releases_per_day:,.0f} releases a day would fit with the agents as they are."
+    )
+
+
+def _shrunk(scenario: Scenario, share: float) -> Scenario:
+    world = scenario.world
+    sizes = {
+        "listeners": max(int(share * world.listeners), 1),
+        "tracks": max(int(share * world.tracks), 1),
+        "releases_per_day": share * world.releases_per_day,
+    }
+    return scenario.model_copy(update={"world": world.model_copy(update=sizes)})

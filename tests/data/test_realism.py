@@ -13,7 +13,6 @@ import pytest
 
 import simrec
 from simrec import DAY, HOUR, InputError, blank
-from simrec.agent import SCORES_AT_ONCE
 from simrec.data.calibration import calibrate, fitting
 from simrec.data.calibration.evidence import cautions
 from simrec.data.calibration.periods import split_periods
@@ -29,6 +28,8 @@ from simrec.errors import AgentError
 from simrec.events import to_table
 from simrec.metrics.offline import Replay
 from simrec.scenario.reading import read_scenario
+from simrec.study.memory_guard import process_bytes
+from simrec.workload import SCORES_AT_ONCE
 from simrec.world.config import WorldConfig, notes
 from simrec.world.world import World
 
@@ -256,14 +257,23 @@ def test_evaluate_trains_no_more_agents_at_once_than_fit_in_memory(log, tmp_path
         asked.append(workers)
         return nullcontext(map)
 
-    def with_free_memory(size):
-        monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=size))
-        evaluate(log, ["popular"], tmp_path / str(size), seeds=3, workers=8)
+    def with_memory(processes):
+        size = processes * process_bytes()
+        monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=size))
+        evaluate(log, ["popular"], tmp_path / str(processes), seeds=3, workers=8)
 
     monkeypatch.setattr("simrec.data.evaluate.pool", pool)
-    for size in (10**12, 25 * 10**8, 10**8):
-        with_free_memory(size)
+    for processes in (100, 3.5, 1.5):
+        with_memory(processes)
     assert asked == [3, 2, 1]
-    with pytest.raises(InputError, match="would need over"):
-        with_free_memory(1000)
-    assert not (tmp_path / "1000").exists()
+    with pytest.raises(InputError, match=r"Training popular on this log would need .* fewer listeners"):
+        with_memory(0.5)
+    assert not (tmp_path / "0.5").exists()
+
+
+def test_evaluate_refuses_one_agent_that_is_too_large_and_names_its_setting(log, tmp_path, monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=8e9))
+    overrides = {"arms.sona.settings.encoder": {"history": 16_384, "width": 512}}
+    with pytest.raises(InputError, match=r"Training sona .* --set arms\.sona\.settings\.encoder\.history="):
+        evaluate(log, ["popular", "sona"], tmp_path / "out", overrides=overrides)
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,78 @@
+"""The memory and arithmetic of the encoders, the scorers and the teacher."""
+
+from simrec import Estimate, Workload
+
+from ..shared.estimates import (
+    FEATURE_WIDTH,
+    FLOAT_BYTES,
+    Pass,
+    dense_pass,
+    embedding_weights,
+    tensors_estimate,
+    training_estimate,
+    transformer_pass,
+    transformer_weights,
+)
+from .attention import HEAD_WIDTH
+from .config import EncoderConfig, TeacherConfig
+
+
+def encoder_pass(config: EncoderConfig) -> Pass:
+    """Return an encoder's pass over one window."""
+    first = transformer_pass(config.width, tokens=config.history, keys=config.history)
+    later_layers = config.layers if config.compress else config.layers - 1
+    return first + transformer_pass(config.width, tokens=later_layers * config.recent, keys=config.recent)
+
+
+def reader_pass(config: EncoderConfig, layers: int, tokens: float) -> Pass:
+    """Return the pass in which some tokens read one encoded window, whose keys and values it also makes."""
+    memory = dense_pass(layers * config.history, config.width, 2 * config.width)
+    return memory + transformer_pass(config.width, tokens=layers * tokens, keys=config.history)
+
+
+def scorer_pass(config: EncoderConfig, layers: int, candidates: float) -> Pass:
+    """Return a scorer's pass over the candidates of one window."""
+    features = dense_pass(candidates, FEATURE_WIDTH, 2 * config.width, config.width)
+    return features + reader_pass(config, layers, tokens=candidates)
+
+
+def encoder_weights(config: EncoderConfig, workload: Workload) -> float:
+    """Return the number of weights in an encoder, with its embedding."""
+    return embedding_weights(workload, config.width) + transformer_weights(config.width, config.layers)
+
+
+def encoder_buffers(config: EncoderConfig, workload: Workload, reading_tokens: int) -> Estimate:
+    """Return the estimate for the tracks' vectors while serving, and for the cached biases of attention.
+
+    A bias has a number for each head, token and key, so with a long history it outgrows all the weights.
+    """
+    heads = config.width // HEAD_WIDTH
+    bias = heads * config.history * (config.history + reading_tokens)
+    masking = Estimate(working_bytes=FLOAT_BYTES * bias)  # makes a copy, before it moves to the device
+    return tensors_estimate(bias + workload.tracks * config.width) + masking
+
+
+def teacher_scoring(config: TeacherConfig, candidates: float) -> Pass:
+    """Return the teacher's pass over one window and some candidates, without gradients."""
+    encoding = encoder_pass(config.encoder).without_gradients(config.encoder.layers)
+    scoring = scorer_pass(config.encoder, config.scorer_layers, candidates)
+    return encoding + scoring.without_gradients(config.scorer_layers)
+
+
+def teacher_estimate(config: TeacherConfig, workload: Workload, history: int, candidates: int) -> Estimate:
+    """Return what it takes to hold and train a teacher that will score `candidates` tracks for a request."""
+    encoder = config.encoder
+    weights = encoder_weights(encoder, workload) + transformer_weights(encoder.width, config.scorer_layers)
+    total = tensors_estimate(weights) + encoder_buffers(encoder, workload, reading_tokens=candidates)
+    if config.perfect:
+        return total
+    stages = (
+        (config.pretraining, dense_pass(encoder.queries, encoder.width, config.negatives)),
+        (config.training, scorer_pass(encoder, config.scorer_layers, candidates=2 * encoder.queries)),
+    )
+    for schedule, loss in stages:
+        window = encoder_pass(encoder) + loss
+        total += training_estimate(
+            schedule, workload, weights=weights, window=window, queries=encoder.queries, history=history
+        )
+    return total
