@@ -7,6 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +24,10 @@ from simrec.scenario.reading import ScenarioSource, read_scenario
 from simrec.scenario.sweeps import points
 from simrec.storage.origins import SHIPPED_PACKAGES
 from simrec.study.cluster import Cluster, connect
+from simrec.study.dependencies import Dependencies
 from simrec.study.final_agents import check_copies, find_starting_agents, make_copies
 from simrec.study.input_files import check_inputs_agree, check_inputs_unchanged, record_named_files
+from simrec.study.job_records import JobRecords
 from simrec.study.jobs import RunContext
 from simrec.study.plan import Job, Trial
 from simrec.study.progress import progress_bar
@@ -32,6 +35,7 @@ from simrec.study.repair import discard_damaged_work
 from simrec.study.replay import check_same_behaviour
 from simrec.study.resources import estimate
 from simrec.study.resume import BEGUN, check_same_study, locked_folder, record_study, stored_scenario
+from simrec.study.reuse import Reuse, check_reusable_folder, discard_unpaired_arms, reused_arms
 from simrec.study.schedule import jobs_left, run_jobs
 from simrec.study.tables import gather
 from simrec.study.versions import fingerprint, packages_used, versions
@@ -44,6 +48,7 @@ def run(
     scenario: ScenarioSource,
     out: str | Path | None = None,
     *,
+    reuse: str | Path | None = None,
     quick: bool = False,
     seeds: int | None = None,
     overrides: Mapping[str, Any] | None = None,
@@ -57,6 +62,7 @@ def run(
     """Run a study and write its folder, or resume one that was begun in `out`.
 
     `scenario` is a file, the name of a shipped scenario or a mapping, in which an `agent` may be a class.
+    `reuse` is an earlier run's folder, from which the arms that have not changed are copied.
     `overrides` replaces settings by dotted key. `plugins` are agents, components, metrics or files of them.
     `quick` shrinks the study to a preview; `seeds` and `overrides` still have the last word.
     `cluster` is the address of a dask scheduler, whose workers then do the jobs.
@@ -66,6 +72,8 @@ def run(
         raise InputError("A cluster has its own workers.")
     if workers is not None and workers < 1:
         raise InputError(f"workers should be at least 1, not {workers}.")
+    if reuse is not None:
+        check_reusable_folder(Path(reuse), out)
     with ExitStack() as stack:
         study, loaded = stack.enter_context(prepared(scenario, quick, seeds, overrides, plugins))
         started = time.perf_counter()
@@ -77,7 +85,11 @@ def run(
         starting_agents = find_starting_agents(trials)
         variants = [trial.scenario for trial in trials if trial.seed == study.first_seed]
         packages = packages_used(variants)
-        provenance = {"device": device, "versions": versions(), "fingerprint": fingerprint(variants, loaded)}
+        provenance: dict[str, Any] = {
+            "device": device,
+            "versions": versions(),
+            "fingerprint": fingerprint(variants, loaded),
+        }
 
         folder = stack.enter_context(locked_folder(None if out is None else Path(out), study))
         context = RunContext(
@@ -87,26 +99,37 @@ def run(
             plugins=loaded,
             has_user_code=bool(loaded.given) or not set(packages) <= set(SHIPPED_PACKAGES),
         )
-        if (folder / BEGUN).exists():
+        # A GPU, or another machine, need not repeat its sums exactly.
+        can_replay = device == "cpu" and not cluster
+        is_resumed = (folder / BEGUN).exists()
+        if is_resumed:
             _check_no_objects(folder, loaded)
             check_same_study(folder, study, provenance)
             check_copies(starting_agents, folder)
             check_inputs_unchanged(folder, loaded)
-            # A GPU, or another machine, need not repeat its sums exactly.
-            if context.has_user_code and device == "cpu" and not cluster:
+            if context.has_user_code and can_replay:
                 check_same_behaviour(trials, context)
         record_study(folder, study, provenance)
         make_copies(starting_agents, folder)
         if context.has_user_code:
             record_named_files(context.folder, study, loaded)
 
+        records = JobRecords(Dependencies(context, provenance["fingerprint"]))
+        simulate = partial(_simulate, trials, records, client, packages, workers or 1, progress)
         try:
-            failures = _simulate(trials, context, client, packages, workers=workers or 1, progress=progress)
+            if reuse is not None:
+                lines = Reuse(Path(reuse), records, can_replay).copy_arms(trials)
+                if progress:
+                    print(*lines, sep="\n", file=sys.stderr)
+            failures = simulate(is_resumed=is_resumed)
+            if discard_unpaired_arms(trials, records):
+                failures = simulate(is_resumed=False)
         except (SimrecError, KeyboardInterrupt) as error:
             error.add_note(f"To resume, run the same command with --out {shlex.quote(str(folder))}")
             raise
         check_inputs_agree(folder, loaded)
         info = provenance | {"seconds": time.perf_counter() - started, "scenario": stored_scenario(study)}
+        info["reused"] = reused_arms(trials, records)
         finished = gather(points(study), trials, failures, folder, info | _plugin_info(loaded))
         finished.save()
         if report:
@@ -127,21 +150,28 @@ def _check_no_objects(folder: Path, plugins: Plugins) -> None:
 
 
 def _simulate(
-    trials: list[Trial], context: RunContext, client: Any, packages: list[str], workers: int, progress: bool
+    trials: list[Trial],
+    records: JobRecords,
+    client: Any,
+    packages: list[str],
+    workers: int,
+    progress: bool,
+    is_resumed: bool,
 ) -> dict[Job, str]:
     """Do the jobs that are left, on a dask client's workers if there is one, and return the failures."""
+    context = records.dependencies.context
     damaged = discard_damaged_work(trials, context.folder, context.has_user_code)
     plans = [plan for trial in trials if (plan := jobs_left(trial, context.folder, damaged))]
     jobs = [job for plan in plans for job in plan]
     arms_left = sum(job.kind == "arm" for job in jobs)
     arms = sum(len(trial.arms) for trial in trials)
-    if progress and arms_left < arms:
+    if progress and is_resumed and arms_left < arms:
         print(f"Resuming: {arms - arms_left} of {arms} runs of an arm were already done.", file=sys.stderr)
     with progress_bar(total=sum(job.cost for job in jobs), shown=progress) as advance:
         if client:
-            return run_jobs(plans, context.folder, Cluster(client, context, advance, packages))
+            return run_jobs(plans, context.folder, Cluster(client, context, advance, packages), records.add)
         with local_executor(max(min(workers, arms_left), 1), context, advance) as executor:
-            return run_jobs(plans, context.folder, executor)
+            return run_jobs(plans, context.folder, executor, records.add)
 
 
 def _plugin_info(plugins: Plugins) -> dict[str, Any]:

@@ -26,6 +26,9 @@ def run(
     out: Annotated[
         Path | None, typer.Option(help="A new folder, or one to resume. By default runs/NAME-N.")
     ] = None,
+    reuse: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="An earlier run, whose unchanged arms are copied.")
+    ] = None,
     quick: Quick = False,
     seeds: Seeds = None,
     overrides: Overrides = None,
@@ -45,6 +48,7 @@ def run(
         study = running.run(
             scenario,
             out,
+            reuse=reuse,
             quick=quick,
             seeds=seeds,
             overrides=parse_overrides(overrides),

@@ -15,6 +15,7 @@ from simrec.errors import DamagedFile, InputError, StorageError
 
 DATA = "world_data.npz"
 RUN_INFO = "run.json"
+RUNS = "runs"  # holds the folders of runs that name none
 TRACKS = "tracks.parquet"  # in an arm's `final_folder`
 WORK = "work"  # holds each job's result, and the state of those that have not finished
 
@@ -95,7 +96,7 @@ def whole_file(path: Path) -> Iterator[Path]:
 def claim(out: Path | None, name: str, first_file: str, text: str) -> Path:
     """Take an unused folder by writing its first file: `out`, or else the first free `runs/NAME-N`."""
     stem = re.sub(r"[^\w-]+", "_", name)[:50]
-    numbered = (Path("runs", f"{stem}-{number}") for number in itertools.count(1))
+    numbered = (Path(RUNS, f"{stem}-{number}") for number in itertools.count(1))
     for folder in [out] if out else numbered:
         if _take_if_empty(folder, first_file):
             write_text(folder / first_file, text)

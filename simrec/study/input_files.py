@@ -5,7 +5,7 @@ A record maps a path to a digest. A path beneath a plugin's folder is stored fro
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -87,17 +87,36 @@ def _inputs(entries: set[tuple[str, str | None]]) -> list[tuple[str, str | None]
     return sorted((entry for entry in entries if entry[0] not in written), key=str)
 
 
-def check_inputs_unchanged(folder: Path, plugins: Plugins) -> None:
-    """Refuse to resume if a file that the user's code read, or named, is not as it was."""
-    entries = _entries([folder / NAMED_FILES, *_job_records(folder)])
+def _first_changed(entries: set[tuple[str, str | None]], plugins: Plugins) -> Path | None:
     written = {_path(label, plugins.loaded.folders).resolve() for label, it in entries if it == WRITTEN}
     for label, digest in _inputs(entries):
         path = _path(label, plugins.loaded.folders)
         if path.resolve() not in written and file_digest(path) != digest:
-            raise InputError(
-                f"{folder}: already in use by a study whose code or data has changed since: {path} is not "
-                "as it was. Put it back, or name a new or empty folder."
-            )
+            return path
+    return None
+
+
+def check_inputs_unchanged(folder: Path, plugins: Plugins) -> None:
+    """Refuse to resume if a file that the user's code read, or named, is not as it was."""
+    if path := _first_changed(_entries([folder / NAMED_FILES, *_job_records(folder)]), plugins):
+        raise InputError(
+            f"{folder}: already in use by a study whose code or data has changed since: {path} is not "
+            "as it was. Put it back, or name a new or empty folder."
+        )
+
+
+def unchanged_inputs(folder: Path, plugins: Plugins, required: Iterable[Path]) -> FileDigests:
+    """Return the files that the user's code read or named in another run, by their present paths.
+
+    It raises an `InputError` if one has changed, or if a record is damaged or one of `required` is missing.
+    """
+    entries: set[tuple[str, str | None]] = set()
+    for record in {folder / NAMED_FILES, *_job_records(folder), *(folder / path for path in required)}:
+        entries.update(read_json(record).items())
+    if path := _first_changed(entries, plugins):
+        raise InputError(f"{path}, which a plugin reads, has changed.")
+    written_last = sorted(entries, key=lambda entry: entry[1] == WRITTEN)
+    return {str(_path(label, plugins.loaded.folders)): digest for label, digest in written_last}
 
 
 def check_inputs_agree(folder: Path, plugins: Plugins) -> None:

@@ -198,7 +198,7 @@ class JobRunner:
 
         def on_day(day: Day) -> None:
             measures.measure_day(day)
-            if self.job.trial.seed == self.scenario.first_seed:
+            if self.job.trial.has_close_ups:
                 close_ups.add(day)
 
         end = 1 if self.context.first_day_only else self.scenario.days

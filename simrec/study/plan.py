@@ -61,6 +61,11 @@ class Job:
         return self.trial.folder / f"inputs-of-{self.output.stem}.json"
 
     @property
+    def record(self) -> Path:
+        """The file that says what the finished job depended on and wrote, for a later run to reuse it."""
+        return self.trial.folder / f"record-of-{self.output.stem}.json"
+
+    @property
     def day_files(self) -> list[Path]:
         """The files of its events, one for each day."""
         return [self.day_file(number) for number in range(self.days)]
@@ -167,6 +172,11 @@ class Trial:
             last_day=scenario.days,
             to_load=to_load,
         )
+
+    @property
+    def has_close_ups(self) -> bool:
+        """Whether its arms record the report's map and diary."""
+        return self.seed == self.scenario.first_seed
 
     @property
     def keeps_agents(self) -> bool:

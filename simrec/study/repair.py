@@ -49,14 +49,15 @@ def _files_to_check(job: Job, folder: Path, has_user_code: bool) -> list[Path]:
     if (folder / job.checkpoint).exists() and not (folder / job.output).exists():
         return [job.checkpoint, *record]
     if (folder / job.output).exists():
-        return [job.output, *record, *job.day_files, *_final_files(job, folder)]
+        return [job.output, *record, *job.day_files, *final_files(job, folder)]
     # A warm-up's output is removed once its arms have finished.
     if job.kind == "warm-up" and any((folder / arm.output).exists() for arm in job.trial.arms):
         return [*record, *job.day_files]
     return []
 
 
-def _final_files(job: Job, folder: Path) -> list[Path]:
+def final_files(job: Job, folder: Path) -> list[Path]:
+    """List the catalogue and the trained agents that a finished arm has left."""
     if job.kind != "arm":
         return []
     paths = [job.final_folder / TRACKS]

@@ -1,17 +1,19 @@
-"""Running the first day of the user's arms again before a resume, to see that they still do the same.
+"""Running the first day of the user's arms again, to see that stored work can still be built on.
 
 It catches what no list of files can: an environment variable, an upgraded library, or a file that compiled
 code finds for itself.
 """
 
+import json
 import math
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from simrec.errors import DamagedFile, InputError
@@ -32,7 +34,7 @@ def check_same_behaviour(trials: Iterable[Trial], context: RunContext) -> None:
     for trial in trials:
         jobs = []
         for job in trial.arms:
-            uses = _uses_of_user_code(job, component_names)
+            uses = uses_of_user_code(job, component_names)
             if not uses <= tried and _can_be_compared(job, context.folder):
                 tried |= uses
                 jobs.append(job)
@@ -40,7 +42,7 @@ def check_same_behaviour(trials: Iterable[Trial], context: RunContext) -> None:
             _replay(jobs, context)
 
 
-def _uses_of_user_code(job: Job, component_names: set[str]) -> set[str]:
+def uses_of_user_code(job: Job, component_names: set[str]) -> set[str]:
     """Describe each of the user's agents and components that takes part in an arm, with its settings."""
     scenario = job.trial.scenario
     uses = component_names & set(strings_in(scenario.world.model_dump(mode="json")))
@@ -67,26 +69,46 @@ def _can_be_compared(job: Job, folder: Path) -> bool:
 
 
 def _replay(jobs: list[Job], context: RunContext) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        scratch = replace(context, folder=Path(name), checkpoint_every=math.inf, first_day_only=True)
+    with scratch_context(context) as scratch:
         for job in jobs:
-            _copy_inputs(job, context.folder, scratch.folder)
-            failure = _run_with_needs(job, scratch)
-            if failure:
-                problem = f"now fails ({failure.splitlines()[0]})"
-            elif not _first_day(scratch.folder, job).equals(_first_day(context.folder, job)):
-                problem = "no longer gives the events that it stored"
-            else:
-                continue
-            raise InputError(
-                f"{context.folder}: already in use by a study whose code or data has changed since: {job} "
-                f"{problem}. Something that a plugin depends on differs, or it draws random numbers that "
-                "its seed does not fix. Name a new or empty folder."
-            )
+            if problem := replay_problem(job, context.folder, scratch, context.folder / job.day_file(0)):
+                raise InputError(
+                    f"{context.folder}: already in use by a study whose code or data has changed since: "
+                    f"{job} {problem}. Something that a plugin depends on differs, or it draws random "
+                    "numbers that its seed does not fix. Name a new or empty folder."
+                )
+
+
+@contextmanager
+def scratch_context(context: RunContext) -> Iterator[RunContext]:
+    """Yield a context in which arms run for one day, in a temporary folder."""
+    with tempfile.TemporaryDirectory() as name:
+        yield replace(context, folder=Path(name), checkpoint_every=math.inf, first_day_only=True)
+
+
+def replay_problem(job: Job, folder: Path, scratch: RunContext, stored_day: Path) -> str | None:
+    """Run an arm's first day, and say what is wrong unless it gives the events in `stored_day`.
+
+    `folder` holds the logs that the arm borrows and the agents that it starts from.
+    """
+    _copy_inputs(job, folder, scratch.folder)
+    if failure := _run_with_needs(job, scratch):
+        return f"now fails ({failure.splitlines()[0]})"
+    replayed = pq.ParquetFile(scratch.folder / job.day_file(0)).read()
+    if not replayed.equals(pq.ParquetFile(stored_day).read()):
+        return "no longer gives the events that it stored"
+    return None
+
+
+def first_day_rows(result: bytes) -> list[list[Any]]:
+    """Return the first day's rows of metrics from the content of an arm's result file."""
+    return [row for row in json.loads(result)["rows"] if row[0] == 0]
 
 
 def _copy_inputs(job: Job, folder: Path, scratch: Path) -> None:
     for path in (*_borrowed_files(job), *starting_paths(job)):
+        if not (folder / path).is_file():
+            raise DamagedFile(folder / path)
         (scratch / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(folder / path, scratch / path)
 
@@ -97,7 +119,3 @@ def _run_with_needs(job: Job, scratch: RunContext) -> str | None:
         if is_due and (failure := _run_with_needs(earlier, scratch)):
             return failure
     return attempt(job, scratch, progress=lambda _: None)
-
-
-def _first_day(folder: Path, job: Job) -> pa.Table:
-    return pq.ParquetFile(folder / job.day_file(0)).read()

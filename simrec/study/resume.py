@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import filelock
 
@@ -87,9 +87,9 @@ def check_same_study(folder: Path, scenario: Scenario, provenance: dict[str, Any
             record["versions"] = without_builds(record["versions"])
     except (DamagedFile, KeyError, TypeError, AttributeError):
         raise InputError(f"{folder}: its {BEGUN} is damaged. Name a new or empty folder.") from None
-    if change := next(_changes(begun, wanted), None):
+    if change := next(changes(begun, wanted), None):
         advice = "To resume it, use the same settings. For another study, name a new or empty folder"
-        raise InputError(f"{folder}: already in use by a study whose {change}. {advice}.")
+        raise InputError(f"{folder}: already in use by a study whose {change.description}. {advice}.")
 
 
 def _finished_seeds(folder: Path) -> int:
@@ -98,15 +98,23 @@ def _finished_seeds(folder: Path) -> int:
     return 0
 
 
-def _changes(old: Any, new: Any, key: tuple[str, ...] = ()) -> Iterator[str]:
+class Change(NamedTuple):
+    """A difference between two sets of nested settings."""
+
+    name: str  # the dotted key
+    description: str
+
+
+def changes(old: Any, new: Any, key: tuple[str, ...] = ()) -> Iterator[Change]:
+    """Yield each difference between two sets of nested settings. The order of keys counts."""
     name = ".".join(key).removeprefix("scenario.")
     if isinstance(old, dict) and isinstance(new, dict):
         if list(old) != list(new):
-            yield f"{name or 'settings'} are {list(old)}, not {list(new)}"
+            yield Change(name, f"{name or 'settings'} are {list(old)}, not {list(new)}")
             return
         for part in old:
-            yield from _changes(old[part], new[part], (*key, part))
+            yield from changes(old[part], new[part], (*key, part))
     elif old != new and name == "fingerprint":
-        yield "code or data has changed since"
+        yield Change(name, "code or data has changed since")
     elif old != new:
-        yield f"{name} is {old!r}, not {new!r}"
+        yield Change(name, f"{name} is {old!r}, not {new!r}")

@@ -3,7 +3,7 @@
 import functools
 import shutil
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 
@@ -35,7 +35,9 @@ def jobs_left(trial: Trial, folder: Path, damaged: Collection[Job] = ()) -> Plan
     return plan
 
 
-def run_jobs(plans: Sequence[Plan], folder: Path, executor: Executor) -> dict[Job, str]:
+def run_jobs(
+    plans: Sequence[Plan], folder: Path, executor: Executor, on_success: Callable[[Job], None]
+) -> dict[Job, str]:
     """Do the jobs of each trial's plan, and return the cause of each failure."""
     unopened = deque(plans)
     unfinished: Plan = {}
@@ -53,6 +55,8 @@ def run_jobs(plans: Sequence[Plan], folder: Path, executor: Executor) -> dict[Jo
             for later in list(unfinished):
                 if later in unfinished and job in needs(later):
                     finish(later, _inherited_failure(job, failure))
+        else:
+            on_success(job)
         if not any(other.trial is job.trial for other in (*unfinished, *failures)):
             shutil.rmtree(folder / job.trial.state, ignore_errors=True)
 
