@@ -1,9 +1,12 @@
 """Errors whose message is meant for the user. The command line prints them without a traceback."""
 
 import difflib
+import re
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
+
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # all but the line break
 
 
 class SimrecError(Exception):
@@ -56,6 +59,19 @@ def with_traceback(error: BaseException) -> str:
     place = f"{Path(frame.filename).name}, line {frame.lineno}"
     headline = f"{type(error).__name__}: {' '.join(str(error).split())} ({place})"
     return "\n".join([headline, "".join(traceback.format_exception(error))])
+
+
+def printable(text: str) -> str:
+    """Return `text` with its control characters spelled out, as Python writes them in a string.
+
+    A message may quote someone's file, which must not reach the terminal as a command.
+    """
+    return CONTROL_CHARACTERS.sub(lambda found: spelled_out(found[0]), text)
+
+
+def spelled_out(characters: str) -> str:
+    """Return characters as Python's escapes for them."""
+    return characters.encode("unicode_escape").decode("ascii")
 
 
 def refuse_existing(*paths: Path) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from simrec.analysis.study import Study
-from simrec.errors import ArmFailed, InputError, SimrecError
+from simrec.errors import ArmFailed, InputError, SimrecError, printable
 from simrec.plugins.loading import Plugin, Plugins
 from simrec.plugins.registry import name_of
 from simrec.scenario.draws import drawn
@@ -120,7 +120,7 @@ def run(
             if reuse is not None:
                 lines = Reuse(Path(reuse), records, can_replay).copy_arms(trials)
                 if progress:
-                    print(*lines, sep="\n", file=sys.stderr)
+                    print(printable("\n".join(lines)), file=sys.stderr)
             failures = simulate(is_resumed=is_resumed)
             if discard_unpaired_arms(trials, records):
                 failures = simulate(is_resumed=False)

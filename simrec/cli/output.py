@@ -2,20 +2,11 @@
 
 import codecs
 import io
-import re
 import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 
-CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # all but the line break
-
-
-def printable(text: str) -> str:
-    """Return `text` with its control characters spelled out, as Python writes them in a string.
-
-    A message may quote someone's file, which must not reach the terminal as a command.
-    """
-    return CONTROL_CHARACTERS.sub(lambda found: _spelled_out(found[0]), text)
+from simrec.errors import printable, spelled_out
 
 
 def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
@@ -47,8 +38,4 @@ def _replace_missing(error: UnicodeError) -> tuple[str, int]:
     # Python's own handlers would turn a negative number into "?0.5", or bury its sign in an escape.
     assert isinstance(error, UnicodeEncodeError)
     missing = error.object[error.start : error.end]
-    return _spelled_out(missing.replace("\N{MINUS SIGN}", "-")), error.end
-
-
-def _spelled_out(characters: str) -> str:
-    return characters.encode("unicode_escape").decode("ascii")
+    return spelled_out(missing.replace("\N{MINUS SIGN}", "-")), error.end

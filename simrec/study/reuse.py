@@ -135,7 +135,7 @@ class Reuse:
         fewest = min(differences, key=len, default=[])
         if not fewest:
             return "the earlier run finished no such arm"
-        name = fewest[0].name
+        name = fewest[0].name or "code"  # only other code gives a description other parts
         if name == "arm":
             return "it has changed between one agent and several"
         if name.startswith("arm."):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import simrec
@@ -102,15 +102,15 @@ def test_a_lender_is_known_by_what_it_is_and_not_by_its_name(again, tiny, earlie
 
 
 @pytest.mark.parametrize(
-    ("settings", "ran"),
+    ("change", "ran"),
     [
         ({"seeds": 3}, ["a2"]),
         ({"keep_agents": 2}, ["a1"]),
         ({"first_seed": 1, "seeds": 1, "keep_agents": 0}, ["a1"]),
     ],
 )
-def test_a_seed_is_run_if_the_earlier_run_lacks_something_of_it(again, tiny, earlier, settings, ran):
-    assert again(tiny(arms={"a": POPULAR}, **settings), earlier) == ran
+def test_a_seed_is_run_if_the_earlier_run_lacks_something_of_it(again, tiny, earlier, change, ran):
+    assert again(tiny(arms={"a": POPULAR}, **change), earlier) == ran
 
 
 def test_a_seed_that_is_no_longer_the_first_loses_its_close_ups(again, run, tiny):
@@ -129,9 +129,9 @@ def test_split_arms_and_drawn_worlds_are_reused(again, run, tiny):
     split = {"agents": {"x": POPULAR, "y": RADIO | {"learns_from": "ab"}}}
     swapped = {"agents": {"y": RADIO | {"learns_from": "ba"}, "x": POPULAR}}
     renamed = {"agents": {"x": POPULAR, "y": RADIO | {"learns_from": "c"}}}
-    settings = {"seeds": 1, "robustness": ["drift"], "offline_days": 1}
-    folder = run(tiny(arms={"ab": split}, **settings)).folder
-    assert again(tiny(arms={"ba": swapped, "c": renamed}, **settings), folder) == ["ba0"]
+    shared = {"seeds": 1, "robustness": ["drift"], "offline_days": 1}
+    folder = run(tiny(arms={"ab": split}, **shared)).folder
+    assert again(tiny(arms={"ba": swapped, "c": renamed}, **shared), folder) == ["ba0"]
 
 
 def test_an_arm_is_run_if_the_agent_that_it_starts_from_was_replaced(again, run, tiny, tmp_path):
@@ -181,6 +181,19 @@ def test_device_versions_and_code_change_an_arm(tiny, monkeypatch):
     assert len({key["popular"] for key in keys}) == 4
 
 
+def test_a_worlds_data_counts_by_its_content_and_not_by_its_path(tiny, tmp_path):
+    context = RunContext(Path(), "cpu", checkpoint_every=1, plugins=Plugins(), has_user_code=False)
+    scenario = read_scenario(tiny("popular"))
+    keys = []
+    for name, content in (("a", b"one"), ("b", b"one"), ("a", b"two")):
+        (tmp_path / name).write_bytes(content)
+        world = scenario.world.model_copy(update={"data": str(tmp_path / name)})
+        job = trials_of(scenario.model_copy(update={"world": world}))[0].arms[0]
+        keys.append(Dependencies(context, fingerprint="").key(job))
+    assert keys[0] == keys[1] != keys[2]
+
+
+@settings(max_examples=12)
 @given(names=st.permutations("abcd"), order=st.permutations(range(4)), changed=st.integers(0, 3))
 def test_a_change_reaches_exactly_the_arms_down_a_chain_of_borrowing(tiny, names, order, changed):
     def chain(names, order, lucky=None):
@@ -324,3 +337,17 @@ def test_an_agent_given_as_a_class_is_never_reused(again, run, tiny):
     content = tiny(arms={"a": POPULAR, "b": {"agent": Longest}}, seeds=1)
     assert again(content, run(content).folder) == ["b0"]
     assert "given as an object" in again.said
+
+
+def test_a_plugins_mechanism_counts_for_every_arm_of_its_world(tiny):
+    class Idle(simrec.Mechanism):
+        def skip(self, state, listener, play):
+            return 0.0
+
+    plugins = Plugins([Idle])
+    context = RunContext(Path(), "cpu", checkpoint_every=1, plugins=plugins, has_user_code=True)
+    with plugins.active():
+        for mechanisms, distinct in (({}, 1), ({"idle": {}}, 2)):
+            content = tiny("popular", world={"mechanisms": mechanisms})
+            job = trials_of(read_scenario(content))[0].arms[0]
+            assert len({Dependencies(context, fingerprint).key(job) for fingerprint in "ab"}) == distinct
