@@ -21,6 +21,9 @@ DateFormat = Annotated[
 ClockFormat = Annotated[
     str | None, typer.Option(help="For a numeric time of day: hhmm, hhmmss, hours, minutes, seconds or days.")
 ]
+LengthFormat = Annotated[
+    str | None, typer.Option(help="What a length such as 03:35:00 is: mm:ss or hh:mm:ss.")
+]
 Zones = Annotated[
     list[str] | None, typer.Option(metavar="NAME=OFFSET", help="Define a time zone, as in BST=+01:00.")
 ]
@@ -44,6 +47,7 @@ def import_(
     column: Columns = None,
     date_format: DateFormat = None,
     clock_format: ClockFormat = None,
+    length_format: LengthFormat = None,
     zone: Zones = None,
     decimal: DecimalMark = None,
     rating_scale: RatingScale = None,
@@ -61,6 +65,7 @@ def import_(
             parse_pairs(column, "--column"),
             date_format=date_format,
             clock_format=clock_format,
+            length_format=length_format,
             zones=parse_pairs(zone, "--zone"),
             decimal=decimal,
             rating_scale=_parse_scale(rating_scale) if rating_scale else None,

@@ -40,6 +40,7 @@ def import_log(
     *,
     date_format: str | None = None,
     clock_format: str | None = None,
+    length_format: str | None = None,
     zones: Mapping[str, str] = MappingProxyType({}),
     decimal: str | None = None,
     rating_scale: tuple[float, float] | None = None,
@@ -57,6 +58,8 @@ def import_log(
         date_format: A strptime format, or the unit of numeric times: s, ms, us, ns, mixed, days or excel.
         clock_format: What the numbers in a time-of-day column are: hhmm, hhmmss, hours, minutes, seconds
             or days.
+        length_format: What a length such as `03:35:00` is: hh:mm:ss, or mm:ss to which a spreadsheet has
+            added `:00`.
         zones: Maps abbreviations of time zones to offsets from UTC, as in `{"BST": "+01:00"}`.
         decimal: The decimal mark, a point or a comma.
         rating_scale: The lowest and the highest rating.
@@ -70,6 +73,7 @@ def import_log(
         columns=columns,
         date_format=date_format,
         clock_format=clock_format,
+        length_format=length_format,
         zones=zones,
         decimal=decimal,
         rating_scale=rating_scale,

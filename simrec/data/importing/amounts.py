@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from simrec.data.importing.numbers import has_stated_length_format
 from simrec.data.importing.report import shown
 from simrec.data.importing.roles import DURATION_UNITS, FRACTION_UNITS, TIME_PLAYED_UNITS
 from simrec.data.importing.rows import Rows
@@ -12,6 +13,8 @@ from simrec.data.importing.tables import Table
 from simrec.data.importing.workspace import Workspace
 from simrec.errors import InputError
 from simrec.events import HOUR, MINUTE
+
+ZERO_DURATION = "a duration of 0"  # the reason that the report gives for blanking one
 
 # A catalogue's median track is taken to last between these, unless the unit is stated.
 _SHORTEST_MEDIAN = 15  # seconds
@@ -37,6 +40,7 @@ def read_amounts(work: Workspace, rows: Rows) -> Amounts:
     table = rows.table
     durations = []
     for role in table.among(*DURATION_UNITS):
+        rows.blank(work, role, f"{role} = 0", ZERO_DURATION)
         durations.append(duration_in_seconds(work, table, role, rows.name))
         _check_spread(work, rows, role)
     duration = first_known(durations)
@@ -61,7 +65,7 @@ def duration_in_seconds(work: Workspace, table: Table, role: str, parsed: str) -
     value = f"nullif({role}, 0)"
     units = DURATION_UNITS[role]
     median = quantile(work.db, parsed, value, 0.5)
-    if median is None or _unit_is_stated(table, role):
+    if median is None or _unit_is_stated(table, role) or has_stated_length_format(work, table, role):
         return f"{value} / {units}"
     if role == "duration" and _SURELY_MS <= median <= _LONGEST_MEDIAN * 1000:
         work.note(f"{table.describe(role)}: read as milliseconds, since its median is {median:,.0f}.")
@@ -69,8 +73,7 @@ def duration_in_seconds(work: Workspace, table: Table, role: str, parsed: str) -
     shortest = _SHORTEST_MEDIAN if role == "duration" else 1
     if not shortest <= median / units <= _LONGEST_MEDIAN:
         choices = table.options(role, "duration_seconds", "duration_ms", "duration_minutes")
-        length = f"{median / units:,.6g} seconds"
-        problem = f"the usual value, {shown(median)}, would be a track of {length}"
+        problem = f"the usual track would last {median / units:,.6g} seconds"
         raise InputError(f"{table.describe(role)}: {problem}. Give its unit with {choices}.")
     return f"{value} / {units}"
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from itertools import combinations
 
 from simrec.data.importing.report import shown
@@ -25,7 +26,7 @@ _ORDERS = {
 _TWELVE_HOUR_CLOCKS = ["%Y %I:%M:%S %p", "%Y %I:%M:%S.%f %p", "%Y %I:%M %p"]
 _ZONE_AFTER_CLOCK = r"(?i):\d\d(?:\.\d+)?(?: ?[ap]\.?m\b\.?)? ?\(?([a-z]*)(?:$|[ )])"
 _PLAIN_ZONES = ("", "Z", "UT", "UTC", "GMT")
-_FORMAT_ADVICE = "Say how to read it with --date-format, such as '%d/%m/%Y %H:%M:%S' or '%m/%d/%Y'."
+_HALF_DAY = r"(?i) ?([ap])\.?m\b\.?"
 
 
 def written_dates(work: Workspace, table: Table, role: str) -> str:
@@ -50,6 +51,12 @@ def written_clocks(work: Workspace, table: Table, role: str) -> str:
     """Return SQL for the seconds since midnight in a column of clock times such as `14:05` or `2:05 PM`."""
     _check_zones(work, table, role, table.view)
     return _since_midnight(work, without_dummy_date(table.text(role)))
+
+
+def has_no_zone(text: str) -> str:
+    """Return SQL for whether a written time of day has neither a zone nor an offset after it."""
+    bare = _replace(text, _HALF_DAY, "")
+    return f"(NOT regexp_matches({bare}, ':\\d\\d(\\.\\d+)? ?\\(?([+-]\\d|[A-Za-z])'))"
 
 
 def without_dummy_date(text: str) -> str:
@@ -92,7 +99,7 @@ def _since_midnight(work: Workspace, clock: str) -> str:
     clock = _with_offsets(work, clock)
     clock = _replace(clock, r"(?i)^at | ?(?:UTC|GMT)\b|([+-][\d:]+) \(.*\)$", r"\1")
     is_half_day = f"regexp_matches({clock}, '(?i)[\\d ][ap]\\.?m\\b')"
-    half_day = _replace(clock, r"(?i) ?([ap])\.?m\b\.?", r" \1m")
+    half_day = _replace(clock, _HALF_DAY, r" \1m")
     formats = _TWELVE_HOUR_CLOCKS + [f"{form} %z" for form in _TWELVE_HOUR_CLOCKS]
     from_half_day = f"try_strptime('1970 ' || {half_day}, {formats})"
 
@@ -129,10 +136,31 @@ def _date_order(work: Workspace, table: Table, role: str, days_query: str) -> st
         not_month_first = shown(misfits["month first"][0])
         not_day_first = shown(misfits["day first"][0])
         clash = f"{not_month_first} can't be month first and {not_day_first} can't be day first"
-        raise InputError(f"{column} mixes date orders: {clash}. {_FORMAT_ADVICE}")
+        advice = _format_advice(misfits["day first"][0])
+        raise InputError(f"{column} mixes date orders: {clash}. {advice}")
     for first, second in combinations(fits, 2):
         for example, midnight in days.items():
             if midnight[first] != midnight[second]:
                 doubt = f"the date {shown(example)} is ambiguous, {first} or {second}"
-                raise InputError(f"{column}: {doubt}. {_FORMAT_ADVICE}")
+                raise InputError(f"{column}: {doubt}. {_format_advice(example)}")
     return fits[0]
+
+
+def _format_advice(example: str) -> str:
+    """Return a sentence that suggests formats with the same separator, year and clock as a written date."""
+    parts = re.match(r"\d\d?([-/. ])\d\d?\1(\d{4}|\d\d)( \d\d?:\d\d(:\d\d)?)?( [AP]M)?", example)
+    advice = "Say how to read it with --date-format, such as"
+    if parts is None:
+        return f"{advice} '%d %b %y %H:%M'. %y is a year of two digits, and %Y one of four."
+    separator, digits, minutes, seconds, half_day = parts.groups()
+    year = "%y" if len(digits) == 2 else "%Y"
+    clock = ""
+    if minutes:
+        clock = " %I:%M" if half_day else " %H:%M"
+    if seconds:
+        clock += ":%S"
+    if half_day:
+        clock += " %p"
+    day_first = separator.join(["%d", "%m", year])
+    month_first = separator.join(["%m", "%d", year])
+    return f"{advice} '{day_first}{clock}' or '{month_first}{clock}'."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from simrec.data.importing.report import shown
 from simrec.data.importing.roles import DURATION_UNITS, FRACTION_UNITS, NUMBER_ROLES, TIME_PLAYED_UNITS
-from simrec.data.importing.sql import first_known, literal, matches, scalar
+from simrec.data.importing.sql import first_known, literal, matches, one, scalar
 from simrec.data.importing.tables import Table
 from simrec.data.importing.workspace import Workspace
 from simrec.errors import InputError
@@ -20,6 +20,8 @@ _WRITTEN_WITH = {
 _EITHER = rf"{_LEAD}[.,]\d{{3}}"
 _WHOLE_NUMBER_ROLES = ("duration_ms", "played_ms", "count")
 _LENGTH_ROLES = (*DURATION_UNITS, *TIME_PLAYED_UNITS)
+_THREE_PARTS = r"\d+:\d\d:\d\d([.,]\d+)?"
+_HOURS_IN_A_DAY = 24
 
 
 def number(work: Workspace, table: Table, role: str) -> str:
@@ -34,11 +36,49 @@ def number(work: Workspace, table: Table, role: str) -> str:
             readings = [f"if(contains({cell}, '.'), NULL, try_cast(replace({cell}, ',', '.') AS DOUBLE))"]
         readings.append(_written_number(cell, mark))
         if role in _LENGTH_ROLES:
-            readings.append(f"{_written_length(cell)} * {_units_per_second(role)}")
+            readings.append(f"{_written_length(_length_cell(work, table, role))} * {_units_per_second(role)}")
         if role in FRACTION_UNITS:
             percent = _written_number(f"regexp_extract({cell}, '^(.*?) ?%$', 1)", mark)
             readings.append(f"{percent} * {FRACTION_UNITS[role]} / 100")
     return first_known(readings)
+
+
+def has_stated_length_format(work: Workspace, table: Table, role: str) -> bool:
+    """Return whether --length-format was given and says how to read cells of this column."""
+    if work.options.length_format is None:
+        return False
+    is_covered = matches(table.text(role), _THREE_PARTS)
+    return bool(scalar(work.db, f"SELECT true FROM {table.view} WHERE {is_covered}"))
+
+
+def _length_cell(work: Workspace, table: Table, role: str) -> str:
+    """Return SQL for a written length. A spreadsheet takes `3:35` for a time of day, and saves `03:35:00`."""
+    cell = f'"{role}"'
+    if work.options.length_format == "mm:ss":
+        return f"regexp_replace({cell}, '^(\\d+:\\d\\d):00$', '\\1')"
+    if work.options.length_format is None:
+        _refuse_minutes_as_hours(work, table, role)
+    return cell
+
+
+def _refuse_minutes_as_hours(work: Workspace, table: Table, role: str) -> None:
+    cell = f'"{role}"'
+    hours = f"try_cast(split_part({cell}, ':', 1) AS DOUBLE)"
+    cells, all_end_in_00, fewest_hours, example = one(
+        work.db,
+        f"""SELECT count(*), bool_and(ends_with({cell}, ':00')), min({hours}),
+            min({cell}) FILTER ({hours} > 0)
+        FROM {table.view} WHERE {cell} LIKE '%:%:%' AND {matches(cell, _THREE_PARTS)}""",
+    )
+    if not all_end_in_00 or example is None:
+        return
+    is_most = cells >= scalar(work.db, f"SELECT count({cell}) / 2 FROM {table.view}")
+    # Some spreadsheets leave `3:35` as it is, and add `:00` only to what can't be a time of day.
+    if is_most or fewest_hours >= _HOURS_IN_A_DAY:
+        raise InputError(
+            f"{table.describe(role)}: {shown(example)} may be hours, or minutes and seconds to which a "
+            "spreadsheet has added ':00'. Say which with --length-format mm:ss or --length-format hh:mm:ss."
+        )
 
 
 def _units_per_second(role: str) -> float:

@@ -14,9 +14,10 @@ from simrec.data.importing.workspace import Workspace
 from simrec.errors import InputError
 from simrec.events import DAY, HOUR, MINUTE
 
-NUMERIC_FORMATS = (*PER_SECOND, "mixed", "days", "excel")
+ELAPSED_FORMATS = (*PER_SECOND, "mixed")  # time since some origin, and not the reading of a clock
+NUMERIC_FORMATS = (*ELAPSED_FORMATS, "days", "excel")
 YEAR_1973 = 1e8  # seconds: a smaller number counts from some other origin than 1970
-_YEAR_5000 = 1e11  # seconds: a larger number must be in a smaller unit
+YEAR_5000 = 1e11  # seconds: a larger number must be in a smaller unit
 _EXCEL_1970 = 25569  # as spreadsheets count days
 _EXCEL_2070 = 62094
 _COMPACT_FORMATS = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by digits
@@ -32,16 +33,14 @@ class _Magnitude(NamedTuple):
     high: float
 
 
-def numeric_times(work: Workspace, table: Table, role: str, date_format: str | None) -> str:
-    """Return SQL for seconds. The unit is `date_format`, or else whatever the values show."""
-    value = number(work, table, role)
-    unit = date_format or _guess_format(work, table, role, value)
+def numeric_times(value: str, unit: str) -> str:
+    """Return SQL for seconds, from SQL for numbers in one of `NUMERIC_FORMATS` or in a compact format."""
     if unit == "excel":
         return f"round(({value} - {_EXCEL_1970}) * {DAY})"
     if unit == "days":
         return f"{value} * {DAY}"
     if unit == "mixed":
-        cases = [f"WHEN {value} < {_YEAR_5000 * units} THEN {units}" for units in PER_SECOND.values()]
+        cases = [f"WHEN {value} < {YEAR_5000 * units} THEN {units}" for units in PER_SECOND.values()]
         return f"{value} / CASE {' '.join(cases)} END"
     if unit in PER_SECOND:
         return f"{value} / {PER_SECOND[unit]}"
@@ -64,7 +63,7 @@ def _compact_dates(value: str, pattern: str) -> str:
     return f"epoch(try_strptime(try_cast({value} AS BIGINT)::VARCHAR, '{pattern}'))"
 
 
-def _guess_format(work: Workspace, table: Table, role: str, value: str) -> str:
+def guess_numeric_format(work: Workspace, table: Table, role: str, value: str) -> str:
     """Return the unit or the compact format that the values show, and stop if they leave a doubt."""
     magnitudes = _magnitudes(work, table, value)
     if not magnitudes:
@@ -146,7 +145,7 @@ def _magnitudes(work: Workspace, table: Table, value: str) -> list[_Magnitude]:
 
 
 def _unit_by_size(value: float) -> str:
-    return next((unit for unit, units in PER_SECOND.items() if value < _YEAR_5000 * units), "ns")
+    return next((unit for unit, units in PER_SECOND.items() if value < YEAR_5000 * units), "ns")
 
 
 def _compact_format(work: Workspace, table: Table, value: str, usual: _Magnitude) -> str | None:

@@ -10,6 +10,7 @@ from simrec.data.importing.roles import ROLES
 from simrec.errors import InputError, nearest
 
 PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+LENGTH_FORMATS = ("mm:ss", "hh:mm:ss")
 CLOCK_FORMATS = ("hhmm", "hhmmss", "hours", "minutes", "seconds", "days")
 
 
@@ -20,6 +21,7 @@ class Options:
     columns: Mapping[str, str]
     date_format: str | None
     clock_format: str | None
+    length_format: str | None
     zones: Mapping[str, str]
     decimal: str | None
     rating_scale: tuple[float, float] | None
@@ -34,6 +36,10 @@ class Options:
         if self.clock_format and self.clock_format not in CLOCK_FORMATS:
             choices = nearest(self.clock_format, CLOCK_FORMATS)
             raise InputError(f"--clock-format {self.clock_format} is not known. {choices}")
+        if self.length_format not in (None, *LENGTH_FORMATS):
+            raise InputError(
+                f"--length-format {self.length_format}: should be {' or '.join(LENGTH_FORMATS)}."
+            )
         for zone, offset in self.zones.items():
             if not re.fullmatch(r"[A-Za-z]+=[+-][01]\d:[0-5]\d", f"{zone}={offset}"):
                 raise InputError(f"--zone {zone}={offset}: should have the form BST=+01:00.")

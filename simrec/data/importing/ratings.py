@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple, NoReturn
 
+from simrec.data.importing.rating_scales import sign_of_mixed_scales
 from simrec.data.importing.report import shown
 from simrec.data.importing.rows import Rows
 from simrec.data.importing.workspace import Workspace
@@ -35,6 +36,8 @@ def read_ratings(work: Workspace, rows: Rows) -> Opinions:
         rows.table.ignore("rating")
         return Opinions()
     low, high = scale
+    if low >= 0 and scale != rows.table.layout.rating_scale:
+        _check_one_scale(work, rows, high)
     is_off_scale = f"rating NOT BETWEEN {low} AND {high}"
     rows.blank(work, "rating", is_off_scale, f"unrated, or not from {low:g} to {high:g}")
     if low < 0:
@@ -48,6 +51,21 @@ def read_ratings(work: Workspace, rows: Rows) -> Opinions:
     dislike = max(low, round(_DISLIKE_UP_TO * high, 6))
     work.note(f"A rating of {like:g} or more out of {high:g} is a like, and {dislike:g} or less a dislike.")
     return Opinions(f"rating >= {like}", f"rating <= {dislike}")
+
+
+def _check_one_scale(work: Workspace, rows: Rows, top: float) -> None:
+    """Stop if listeners seem to rate on different scales. If the user has given the scale, only warn."""
+    sign = sign_of_mixed_scales(work, rows, top)
+    if sign is None:
+        return
+    problem = f"{rows.table.describe('rating')} seems to mix scales: {sign}."
+    if work.options.rating_scale:
+        work.note(f"Warning: {problem} All are read on the scale that you gave.")
+        return
+    raise InputError(
+        f"{problem} Put the ratings on one scale, or give --column rating= to leave them out. "
+        f"If they are on one scale, give it, as in --rating-scale 1:{top:g}."
+    )
 
 
 def _guess_scale(rows: Rows, counts: Mapping[float, int]) -> tuple[float, float] | None:

@@ -26,6 +26,8 @@ _USUAL_NAMES = {
     "hour": "hour hourofday",
     "minute": "minute",
     "second": "second",
+    "half_day": "ampm amorpm meridiem",
+    "zone": "timezone tz timezonename tzname utcoffset gmtoffset tzoffset timezoneoffset",
     "session": "session sessionid",
     "order": "sessionposition",
     "event": "eventtype event action",
@@ -60,6 +62,7 @@ ROLES = {role: names.split() for role, names in _USUAL_NAMES.items()}
 ID_ROLES = ("listener", "track", "session", "friend")
 NAME_ROLES = ("title", "artist", "genre", "episode")
 TIME_ROLES = ("time", "end_time", "date", "clock", "year", "month", "day", "hour", "minute", "second")
+LOCAL_TIME_ROLES = ("half_day", "zone")
 FLAG_ROLES = ("organic", "recommended", "skip", "not_skipped", "like", "dislike")
 POSITION_ROLES = ("position", "position_from_0")
 # Each maps a role to how many of its units make one whole track, or one second.

@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 from simrec.data.importing.cells import flag
 from simrec.data.importing.numbers import number
+from simrec.data.importing.numeric_times import YEAR_5000
 from simrec.data.importing.report import shown
-from simrec.data.importing.roles import FLAG_ROLES, NUMBER_ROLES, POSITION_ROLES, plain
-from simrec.data.importing.sql import count, is_among, literal, one, quantile
+from simrec.data.importing.roles import FLAG_ROLES, LOCAL_TIME_ROLES, NUMBER_ROLES, POSITION_ROLES, plain
+from simrec.data.importing.sql import count, is_among, literal, matches, one, quantile, scalar
 from simrec.data.importing.tables import Table
 from simrec.data.importing.times import Times, read_times
 from simrec.data.importing.track_ids import genre_key, title_key, track_key
 from simrec.data.importing.workspace import Workspace
 from simrec.errors import InputError
+from simrec.events import DAY
 
 # The words of an event column that stand for each kind of row.
 _EVENT_WORDS = {
@@ -28,10 +30,17 @@ _EVENT_WORDS = {
 }
 # Columns that an export of one person's history may have, and that can't be the listener under another name.
 _NOT_A_LISTENER = r"album.*|release.*|.*mbid|.*url|utctime|date|time"
-_YEAR_1990 = 631e6  # seconds
+_YEAR = 365.2425 * DAY
+_YEAR_1950 = -631e6  # seconds
+_YEAR_1990 = 631e6
 _YEAR_2100 = 4102e6
 _PLACEHOLDER_UP_TO = 1e6  # seconds: 0, 1 and the like are how exports write an unknown time
 _LAST_POSITION = 2**15 - 1
+# The years 1 to 99, but for their first day, which is a common placeholder.
+_TWO_DIGIT_YEARS = "epoch(DATE '0001-01-02') AND epoch(DATE '0100-01-01')"
+# A spreadsheet writes E. R writes e, for round numbers such as 1e+05 too, which have lost nothing.
+_ROUNDED_ID = r"-?\d(([.,]\d+)?E\+\d+|[.,]\d{3,}e\+\d+|([.,]\d+)?e\+(1[5-9]|[2-9]\d))"
+_LAST_EXACT_FLOAT = 2**24
 
 
 class _Fault(NamedTuple):
@@ -90,6 +99,7 @@ def type_rows(work: Workspace, table: Table, kind: str) -> Rows:
     work.db.execute(f"CREATE TABLE {rows.name} AS SELECT {stored} FROM ({judged})")
 
     _count_faults(work, rows, faults)
+    _refuse_rounded_ids(work, rows)
     if times:
         _check_times(work, rows, times, faults)
     for role in value_roles:
@@ -141,7 +151,9 @@ def _faults(table: Table, times: Times | None) -> list[_Fault]:
         faults.append(_Fault("unknown event type", "kind IS NULL", table.text("event")))
     if times:
         faults.append(_Fault("no time", " OR ".join(f'"{role}" IS NULL' for role in times.roles)))
-        written = f"concat_ws(' ', {', '.join(table.text(role) for role in times.roles)})"
+        cells = [table.text(role) for role in times.roles]
+        cells += [f"coalesce({table.text(role)}, '(no {role})')" for role in table.among(*LOCAL_TIME_ROLES)]
+        written = f"concat_ws(' ', {', '.join(cells)})"
         faults.append(_Fault("unreadable time", "NOT coalesce(isfinite(parsed_time), false)", written))
     if table.has("count"):
         faults.append(_Fault("a play count of 0", "parsed_count = 0"))
@@ -191,6 +203,22 @@ def _count_faults(work: Workspace, rows: Rows, faults: list[_Fault]) -> None:
         rows.table.report.drop(reason, dropped)
 
 
+def _refuse_rounded_ids(work: Workspace, rows: Rows) -> None:
+    """Stop at ids that were saved as rounded numbers, since different ones may have become the same."""
+    table = rows.table
+    for role in table.among("listener", "track", "artist", "session"):
+        is_rounded = f"contains({role}, '+') AND {matches(role, _ROUNDED_ID)}"
+        if table.types[role] == "FLOAT":
+            is_rounded = f"try_cast({role} AS DOUBLE) > {_LAST_EXACT_FLOAT}"
+        example = scalar(work.db, f"SELECT min({role}) FROM {rows.usable(is_rounded)}")
+        if example is not None:
+            raise InputError(
+                f"{table.describe(role)}: ids such as {shown(example)} have lost their last digits, so "
+                f"different {role}s would be merged. Export the log again with its ids as text. "
+                "A spreadsheet rounds long numbers when it opens a file."
+            )
+
+
 def _check_times(work: Workspace, rows: Rows, times: Times, faults: list[_Fault]) -> None:
     """Stop if most times can't be read, and drop the rows whose time is a placeholder or a typing error."""
     report = rows.table.report
@@ -204,6 +232,7 @@ def _check_times(work: Workspace, rows: Rows, times: Times, faults: list[_Fault]
     usual = quantile(work.db, rows.name, "if(fault IS NULL, time, NULL)", 0.5)
     if usual is None:
         return
+    _refuse_implausible_years(work, rows, times, usual)
     is_stray = f"time > {_YEAR_2100}" if usual < _YEAR_2100 else "false"
     if usual > _YEAR_1990:
         # The second test is for seconds that were read as milliseconds.
@@ -212,6 +241,22 @@ def _check_times(work: Workspace, rows: Rows, times: Times, faults: list[_Fault]
     if strays:
         work.db.execute(f"UPDATE {rows.name} SET fault = {len(faults)} WHERE fault IS NULL AND ({is_stray})")
         report.drop(f"a time decades away from the rest, such as {shown(example)} s after 1970", strays)
+
+
+def _refuse_implausible_years(work: Workspace, rows: Rows, times: Times, usual: float) -> None:
+    """Stop if the usual time is in no year of a real log, or if a format has read any year 2024 as 24."""
+    column = rows.table.describe(times.roles[0])
+    if "%Y" in (work.options.date_format or ""):
+        two_digits = rows.usable(f"time BETWEEN {_TWO_DIGIT_YEARS}")
+        year = scalar(work.db, f"SELECT year(to_timestamp(time)) FROM {two_digits}")
+        if year is not None:
+            advice = "For a year of two digits, write %y in place of %Y."
+            raise InputError(f"{column}: --date-format gives the year {year}. {advice}")
+    is_plausible = abs(usual) < YEAR_5000 if times.is_elapsed else _YEAR_1950 < usual < _YEAR_2100
+    if not is_plausible:
+        year = round(1970 + usual / _YEAR)
+        advice = f"Say how to read them with --date-format, or give --column {times.roles[0]}= to do without."
+        raise InputError(f"{column}: the times would be from around the year {year}. {advice}")
 
 
 def _count_unreadable(work: Workspace, rows: Rows, role: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from simrec.data.importing.amounts import duration_in_seconds
+from simrec.data.importing.amounts import ZERO_DURATION, duration_in_seconds
 from simrec.data.importing.numbers import number
 from simrec.data.importing.plays import number_ids
 from simrec.data.importing.roles import DURATION_UNITS, ROLES
@@ -69,6 +69,7 @@ def _add_facts(work: Workspace, table: Table) -> None:
     for role in duration_roles:
         unreadable = f"SELECT count(written_{role}), min(written_{role}) FROM {parsed} WHERE {role} IS NULL"
         table.report.blank(role, "unreadable", *one(work.db, unreadable))
+        table.report.blank(role, ZERO_DURATION, count(work.db, f"{parsed} WHERE {role} = 0"), example=0)
         durations.append(duration_in_seconds(work, table, role, parsed))
     work.db.execute(f"INSERT INTO facts SELECT id, artist, genre, {first_known(durations)} FROM {parsed}")
     if table.has("embedding"):

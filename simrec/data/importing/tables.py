@@ -21,6 +21,12 @@ from simrec.errors import InputError
 
 _DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Z][a-z]{2,8})[-/. ]\d{4})(\D|$)"
 _OTHER_DATES = "(?i)release|birth|regist|sign|join|upload|added"
+# The roles that a column's values give away, whatever it is called.
+_TELLING_VALUES = {
+    "half_day": r"(?i)^ *[ap]\.? ?m\.? *$",
+    "zone": r"^((Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US|Etc)/[\w/+-]+|UTC)$",
+}
+_SAMPLE_ROWS = 20
 
 
 @dataclass
@@ -93,7 +99,9 @@ def open_table(work: Workspace, paths: Sequence[Path], companion: Companion | No
     if not report.columns:
         return table
     if companion is None:
-        table.unused_dates = _find_dates(work, sources[0], report.unused)
+        _assign_roles_by_values(work, table, sources[0])
+        possible_dates = [name for name in report.unused if not re.search(_OTHER_DATES, name)]
+        table.unused_dates = _columns_like(work, sources[0], possible_dates, _DATE)
 
     _load(work, table, sources)
     rows, *filled = one(work.db, f"SELECT count(*), count(COLUMNS(*)) FROM {table.view}")
@@ -147,16 +155,27 @@ def _name_columns(
     )
 
 
-def _find_dates(work: Workspace, source: Source, candidates: Sequence[str]) -> list[str]:
-    """Return those of the named columns whose first cells are dates, and could be the dates of plays."""
+def _assign_roles_by_values(work: Workspace, table: Table, source: Source) -> None:
+    report = table.report
+    for role, pattern in _TELLING_VALUES.items():
+        if role in report.columns or role in work.options.columns:
+            continue
+        if names := _columns_like(work, source, report.unused, pattern):
+            report.columns[role] = names[0]
+            report.unused.remove(names[0])
+
+
+def _columns_like(work: Workspace, source: Source, candidates: Sequence[str], pattern: str) -> list[str]:
+    """Return those of the named columns whose first cells all fit a regular expression."""
     tests = {}
     for place, name in enumerate(source.names):
-        if name in candidates and not re.search(_OTHER_DATES, name):
-            tests[name] = f"bool_and(regexp_matches(c{place}::VARCHAR, '{_DATE}'))"
+        if name in candidates:
+            tests[name] = f"bool_and(regexp_matches(c{place}::VARCHAR, '{pattern}'))"
     if not tests:
         return []
-    found = one(work.db, f"SELECT {', '.join(tests.values())} FROM (FROM {source.relation} LIMIT 20)")
-    return [name for name, is_date in zip(tests, found, strict=True) if is_date]
+    sample = f"(FROM {source.relation} LIMIT {_SAMPLE_ROWS})"
+    found = one(work.db, f"SELECT {', '.join(tests.values())} FROM {sample}")
+    return [name for name, fits in zip(tests, found, strict=True) if fits]
 
 
 def _open_source(work: Workspace, path: Path, companion: Companion | None) -> Source:

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from simrec.data.importing.dates import (
     DATE_PARTS,
     formatted_dates,
+    has_no_zone,
     without_dummy_date,
     written_clocks,
     written_dates,
 )
+from simrec.data.importing.local_times import with_half_days, with_zones
 from simrec.data.importing.numbers import number
 from simrec.data.importing.numeric_times import (
+    ELAPSED_FORMATS,
     NUMERIC_FORMATS,
     YEAR_1973,
+    guess_numeric_format,
     numeric_clocks,
     numeric_times,
 )
 from simrec.data.importing.options import PER_SECOND
-from simrec.data.importing.roles import TIME_ROLES
+from simrec.data.importing.roles import LOCAL_TIME_ROLES, TIME_ROLES
 from simrec.data.importing.sql import matches, one, scalar
 from simrec.data.importing.tables import Table
 from simrec.data.importing.workspace import Workspace
@@ -34,6 +39,8 @@ class Times(NamedTuple):
 
     seconds: str  # SQL, which is null where a row's time can't be read
     roles: list[str]  # that it is made from, with the main one first
+    is_local: str | None = "true"  # SQL for whether a row's time has no zone; None if no row's can lack one
+    is_elapsed: bool = False  # whether they count from an origin that need not be 1970
 
 
 class _Looks(NamedTuple):
@@ -52,9 +59,30 @@ def read_times(work: Workspace, table: Table) -> Times | None:
         clock_roles = [role for role in table.among("clock", "time", "hour") if role not in times.roles]
         if clock_roles and _is_whole_days(work, table, times):
             times = _add_clock(work, table, times, clock_roles[0])
+        times = _apply_local_columns(work, table, times)
+    else:
+        table.ignore(*LOCAL_TIME_ROLES)
     used = times.roles if times else []
     table.ignore(*(role for role in TIME_ROLES if role not in used))
     return times
+
+
+def _apply_local_columns(work: Workspace, table: Table, times: Times) -> Times:
+    """Apply the columns of AM or PM and of zones. They don't bear on whole days, or on times in UTC."""
+    if not table.has(*LOCAL_TIME_ROLES):
+        return times
+    if times.is_local is None or _is_whole_days(work, table, times):
+        table.ignore(*LOCAL_TIME_ROLES)
+        return times
+    seconds = times.seconds
+    if table.has("half_day"):
+        seconds = with_half_days(work, table, seconds, times.is_local)
+    if table.has("zone"):
+        in_utc = with_zones(work, table, seconds, times.is_local, time_role=times.roles[0])
+        if in_utc is None:
+            table.ignore("zone")
+        seconds = in_utc or seconds
+    return times._replace(seconds=seconds)
 
 
 def _check_unused_dates(work: Workspace, table: Table, times: Times | None) -> None:
@@ -105,17 +133,23 @@ def _format_is_for(work: Workspace, table: Table, role: str) -> bool:
 def _from_column(work: Workspace, table: Table, role: str) -> Times:
     date_format = work.options.date_format
     if table.types[role].startswith(("TIMESTAMP", "DATE")):
-        return Times(f'epoch("{role}")', [role])
+        has_zone = table.types[role].endswith("TIME ZONE")
+        return Times(f'epoch("{role}")', [role], is_local=None if has_zone else "true")
     if date_format and date_format not in NUMERIC_FORMATS:
+        is_local = None if re.search("%z|Z|UTC|GMT", date_format) else "true"
         for clock in table.among("clock", "time"):
             both = f"{table.text(role)} || ' ' || {table.text(clock)}"
             seconds = formatted_dates(work, table, role, both, date_format)
             if clock != role and _fits(work, table, seconds):
-                return Times(seconds, [role, clock])
-        return Times(formatted_dates(work, table, role, table.text(role), date_format), [role])
+                return Times(seconds, [role, clock], is_local)
+        return Times(formatted_dates(work, table, role, table.text(role), date_format), [role], is_local)
     if date_format or _looks(work, table, role).number:
-        return Times(numeric_times(work, table, role, date_format), [role])
-    return Times(written_dates(work, table, role), [role])
+        value = number(work, table, role)
+        unit = date_format or guess_numeric_format(work, table, role, value)
+        if unit in ELAPSED_FORMATS:
+            return Times(numeric_times(value, unit), [role], is_local=None, is_elapsed=True)
+        return Times(numeric_times(value, unit), [role], is_elapsed=unit == "days")
+    return Times(written_dates(work, table, role), [role], has_no_zone(table.text(role)))
 
 
 def _add_clock(work: Workspace, table: Table, days: Times, role: str) -> Times:
@@ -134,7 +168,7 @@ def _add_clock(work: Workspace, table: Table, days: Times, role: str) -> Times:
             if table.has(part):
                 clock += f" + {number(work, table, part)} * {seconds}"
                 roles.append(part)
-    return Times(f"{days.seconds} + {clock}", roles)
+    return Times(f"{days.seconds} + {clock}", roles, has_no_zone(table.text(role)), days.is_elapsed)
 
 
 def _is_whole_days(work: Workspace, table: Table, times: Times) -> bool:
