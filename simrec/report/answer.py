@@ -99,6 +99,7 @@ def findings(results: Results) -> dict[str, str]:
     found = {}
     for arm, row in rows.items():
         found[arm] = _comparison(results, arm, row) if row.difference else _level(results, arm, row.level)
+        found[arm] += _level_in_table(results, arm, row.level)
     return found
 
 
@@ -118,6 +119,15 @@ def _level(results: Results, arm: str, level: Estimate) -> str:
     if level.interval:
         measured += f" (95% interval {level.interval})"
     return f"{measured}."
+
+
+def _level_in_table(results: Results, arm: str, level: Estimate) -> str:
+    """Explain why the table of levels has another mean for an arm, if it has."""
+    levels, _ = results.levels(results.primary)
+    if str(levels[arm]) == str(level):
+        return ""
+    seeds = level.seeds_used or f"all {results.scenario['seeds']} seeds"
+    return f" Its mean on {seeds} is {level}. The table's {levels[arm]} is from the seeds that every arm has."
 
 
 def _comparison(results: Results, arm: str, row: Row) -> str:

@@ -36,8 +36,8 @@ def notices(results: Results) -> list[Notice]:
             "Run the scenario without --quick for that."
         )
         found.append(Notice("This is only a preview.", text))
-    if results.scenario["seeds"] == 1:
-        text = "Any difference below may be chance. Run with --seeds 3 or more."
+    if results.scenario["seeds"] == 1 and not results.study.summary.empty:
+        text = "Any difference between arms may be chance. Run with --seeds 3 or more."
         found.append(Notice("One seed gives no interval.", text))
     if "note" not in results.study.summary:
         text = (

@@ -67,6 +67,27 @@ def test_an_arm_that_failed_in_some_seeds_is_compared_on_the_rest_and_says_so(st
         assert f"Levels are from the {len(finished)} of 6 seeds" in text
 
 
+def test_a_mean_that_differs_from_the_tables_says_why(study, capsys):
+    results = Results(study)
+    on_all = results.rows["true_utility"]["popular"].level
+    in_table = results.levels("true_utility")[0]["popular"]
+    assert str(on_all) != str(in_table)
+    assert f"Its mean on all 6 seeds is {on_all}. The table's {in_table} is from" in printed(study, capsys)
+
+
+class Broken(simrec.Agent):
+    def serve(self, requests):
+        raise ValueError("no queue")
+
+
+def test_a_run_with_no_results_does_not_warn_of_their_chance(run, tiny, capsys):
+    with pytest.warns(simrec.errors.ArmFailed):
+        failed = run(tiny(arms={"broken": {"agent": Broken}}, seeds=1))
+    text = printed(failed, capsys)
+    assert "No arm finished" in text
+    assert "may be chance" not in text
+
+
 def test_a_users_share_has_its_interval_in_range(study):
     rows = study.summary.query("metric in ('rare', 'empty_share', 'dislike_rate')")
     assert set(rows["metric"]) == {"rare", "empty_share", "dislike_rate"}
