@@ -16,6 +16,7 @@ from simrec.events import DAY, Array
 from simrec.settings import Settings
 from simrec.world.hooks import SIGNATURE
 from simrec.world.mechanism import Hook, Listener, Mechanism, Play
+from simrec.world.mechanism_mistakes import HELPER_ADVICE, explain_failure
 from simrec.world.state import LISTENER, TRACK
 
 WITH_A_PLAY = (Hook.UTILITY, Hook.SKIP, Hook.AFTER_PLAY, Hook.STOP)
@@ -26,7 +27,7 @@ _compile = numba.njit(boundscheck=True, error_model="numpy")
 
 def first_state(mechanism: type[Mechanism]) -> Array:
     """Return one record of the mechanism's state, [1], filled with its first values."""
-    values = {name: value for name, value in inspect.getmembers(mechanism.State) if name[:2] != "__"}
+    values = _first_values(mechanism)
     fields: list[Any] = []
     for name, value in values.items():
         array = np.asarray(value)
@@ -38,6 +39,17 @@ def first_state(mechanism: type[Mechanism]) -> Array:
     for name, value in values.items():
         record[name] = value
     return record
+
+
+def _first_values(mechanism: type[Mechanism]) -> dict[str, Any]:
+    values = {name: value for name, value in inspect.getmembers(mechanism.State) if name[:2] != "__"}
+    for base in mechanism.State.__mro__:
+        for name in inspect.get_annotations(base):
+            if name not in values:
+                raise InputError(
+                    f"{mechanism.__name__}.State: give '{name}' a first value, as in {name} = 0.0"
+                )
+    return values
 
 
 @cache
@@ -54,10 +66,13 @@ def compile_hooks(mechanism: type[Mechanism], settings_json: str) -> dict[Hook, 
             continue
         label = f"{mechanism.__name__}.{name}"
         _check_method(label, method, hook)
+        compiled = _compile(method)
+        first = first_state(mechanism)
         try:
-            hooks[hook] = _compile_hook(hook, _compile(method), own_self, first_state(mechanism))
-        except numba.errors.NumbaError as error:
-            raise InputError(f"Numba can't compile {label}: {_cause(error)}") from None
+            hooks[hook] = _compile_hook(hook, compiled, own_self, first)
+        except Exception as error:  # Numba raises KeyError and others besides its own
+            mistake = explain_failure(mechanism, compiled, state_fields=list(_first_values(mechanism)))
+            raise InputError(f"Numba can't compile {label}: {mistake or _cause(error)}") from None
     return hooks
 
 
@@ -73,6 +88,8 @@ def _as_constant(value: Any) -> Any:
 
 def _cause(error: Exception) -> str:
     """Return the first lines of Numba's error, which hold the cause and its place in the user's file."""
+    if isinstance(error, KeyError):
+        return f"It uses a field that does not exist ({error})."
     lines = [line for line in str(error).splitlines() if line.strip() and "Failed in nopython" not in line]
     own = next((number for number, line in enumerate(lines) if line.startswith("During:")), len(lines))
     return "\n".join(lines[:own])
@@ -80,9 +97,15 @@ def _cause(error: Exception) -> str:
 
 def _check_method_names(mechanism: type[Mechanism]) -> None:
     known = [hook.name.lower() for hook in Hook]
-    for name, _ in inspect.getmembers(mechanism, inspect.isfunction):
-        if name not in known and not name.startswith("__"):
-            raise InputError(f"Nothing calls {mechanism.__name__}.{name}. {nearest(name, known)}")
+    methods = dict(inspect.getmembers(mechanism, inspect.isfunction))
+    used = {name for method in methods.values() for name in method.__code__.co_names}
+    for name in methods:
+        if name in known or name.startswith("__"):
+            continue
+        label = f"{mechanism.__name__}.{name}"
+        if name in used:
+            raise InputError(f"{label} is a helper method, which compiled code can't call. {HELPER_ADVICE}")
+        raise InputError(f"Nothing calls {label}. {nearest(name, known)} {HELPER_ADVICE}")
 
 
 def _check_method(label: str, method: Callable[..., Any], hook: Hook) -> None:

@@ -5,6 +5,7 @@ import pickle
 from pathlib import Path
 
 import gymnasium
+import numba
 import numpy as np
 import pytest
 
@@ -170,6 +171,44 @@ class OutOfRange(Counting):
         return state.by_genre[200 + play.genre]
 
 
+class NoSuchState(Counting):
+    def midnight(self, state, listener):
+        state.secnds = 0.0
+
+
+class NoSuchSetting(Push):
+    def utility(self, state, listener, play):
+        return self.config.skiping
+
+
+class NoFirstValue(simrec.Mechanism):
+    class State:
+        seconds: float
+
+
+class NoReturn(simrec.Mechanism):
+    def come_back(self, state, listener):
+        pass
+
+
+class ReturnsAnArray(Counting):
+    def utility(self, state, listener, play):
+        return state.by_genre
+
+
+class WithAHelperMethod(simrec.Mechanism):
+    def _double(self, value):
+        return 2 * value
+
+    def skip(self, state, listener, play):
+        return self._double(play.fame)
+
+
+class WithAnFString(simrec.Mechanism):
+    def midnight(self, state, listener):
+        print(f"{listener.time:.1f}")
+
+
 class NotANumber(simrec.Mechanism):
     def come_back(self, state, listener):
         return np.nan
@@ -181,7 +220,14 @@ class NotANumber(simrec.Mechanism):
         (ChangesStateWhileWeighing, "utility only returns a number"),
         (Misspelt, "Did you mean 'after_play'"),
         (Unseeded, "Use listener.draw"),
-        (NoSuchField, "(?s)can't compile NoSuchField.skip.*loudness"),
+        (NoSuchField, "(?s)can't compile NoSuchField.skip.*loudness.*It has: track, artist"),
+        (NoSuchState, "`state` has no field 'secnds'. Did you mean 'seconds'"),
+        (NoSuchSetting, "`self.config` has no field 'skiping'"),
+        (NoFirstValue, "give 'seconds' a first value"),
+        (NoReturn, "should return one number, and returns nothing"),
+        (ReturnsAnArray, "should return one number, and returns .*array"),
+        (WithAHelperMethod, "_double is a helper method.*@numba.njit"),
+        (WithAnFString, "f-string. Write print"),
         (TooFewArguments, r"should take \(self, state, listener, play\)"),
         (OutOfRange, "OutOfRange.skip raised an error"),
         (NotANumber, "NotANumber.come_back"),
@@ -203,6 +249,23 @@ def test_a_faulty_mechanism_is_named(mechanism, message):
 def test_its_settings_are_validated(run, tiny, mechanisms, message):
     with pytest.raises(InputError, match=message):
         run(tiny("random", world={"mechanisms": mechanisms}), plugins=[EXAMPLE])
+
+
+@numba.njit
+def doubled(value):
+    return 2 * value
+
+
+class Talkative(simrec.Mechanism):
+    def start(self, state, listener):
+        if listener.id == 3:
+            print("twice", doubled(listener.id))
+
+
+def test_a_method_can_call_a_compiled_helper_and_print(capsys):
+    with Plugins([Talkative]).active():
+        first_day(small_world("talkative"))
+    assert "twice 6" in capsys.readouterr().out
 
 
 def test_the_example_runs_as_a_sweep(run):
