@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from simrec.agent import Agent, Capacity, Catalogue, Setup
 from simrec.errors import DamagedFile, InputError
 from simrec.events import Events
-from simrec.plugins.registry import find_agent
+from simrec.plugins.registry import UnknownComponent, find_agent
+from simrec.settings import Settings
 from simrec.storage.files import whole_file
 from simrec.storage.state import load_state, save_state
 
@@ -79,7 +82,7 @@ def read_description(files: AgentFiles) -> Description:
 def restore_agent(files: AgentFiles, description: Description) -> Agent:
     """Build the agent that is registered under the description's name, and put the saved state into it."""
     agent_class = find_agent(description.agent)
-    agent = agent_class(agent_class.Config.model_validate(description.settings), description.setup)
+    agent = agent_class(_stored_config(agent_class, description), description.setup)
     try:
         load_state(agent, files.state)
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
@@ -90,6 +93,23 @@ def restore_agent(files: AgentFiles, description: Description) -> Agent:
             f"({type(error).__name__}: {error})."
         ) from None
     return agent
+
+
+def _stored_config(agent_class: type[Agent], description: Description) -> Settings:
+    try:
+        return agent_class.Config.model_validate(description.settings)
+    except ValidationError as error:
+        problem = error.errors()[0]
+    cause = problem.get("ctx", {}).get("error")
+    if isinstance(cause, UnknownComponent):
+        raise InputError(
+            f"The {cause.label} '{cause.name}' of agent {description.agent} came from a plugin, and a run "
+            'folder holds no code. Give its file or its class, as in plugins=["my_parts.py"].'
+        )
+    detail = ": ".join([*map(str, problem["loc"]), problem["msg"]])
+    raise InputError(
+        f"The stored settings of agent {description.agent} don't fit its present code ({detail})."
+    )
 
 
 def shift_times(events: Events, seconds: float) -> Events:

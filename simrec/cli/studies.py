@@ -92,8 +92,8 @@ def check(
     workers: Workers = None,
     device: Device = "cpu",
 ) -> None:
-    """Validate a scenario, try a plugin's agents and metrics, and estimate time and memory."""
-    from simrec.plugins.contract import check_agent, sample_day
+    """Validate a scenario, try its plugins on a small world, and estimate time and memory."""
+    from simrec.checking import try_plugins
     from simrec.running import check_device, prepared, trials_of
     from simrec.study.final_agents import find_starting_agents
     from simrec.study.resources import estimate
@@ -107,17 +107,8 @@ def check(
         print_lines([f"The scenario is valid. Runs of an arm: {len(trials) * len(study.arms):,}."])
         print_lines(needs.lines())
         variants = [trial.scenario for trial in trials if trial.seed == study.first_seed]
-        arms = [variant.arm(name) for variant in variants for name in (None, *study.arms)]
-        settings = {member.agent: member.settings for arm in arms for member in arm.members.values()}
-        agents, metrics, _ = plugins.contents()
-        for name, agent in agents.items():
-            if name in settings:
-                check_agent(agent, settings[name])
-                print_lines([f"Agent {name} keeps the contract."])
-            else:
-                print_lines([f"Agent {name} is not in the scenario."])
-        for name, metric in metrics.items():
-            print_lines([f"Metric {name} gives {metric(sample_day()):.3g} on a sample day."])
+        for line in try_plugins(variants, plugins.contents()):
+            print_lines([line])
 
 
 def report(folder: Annotated[Path, typer.Argument(help="A run folder.")]) -> None:

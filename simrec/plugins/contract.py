@@ -40,11 +40,6 @@ def _listening() -> tuple[Log, Day]:
     return Log(join([day.events for day in days])), days[-1]
 
 
-def sample_day() -> Day:
-    """Return a day of a small world, on which a metric can be tried."""
-    return _listening()[1]
-
-
 @dataclass(frozen=True)
 class Bench:
     """A week of listening to train on, and two more days in which new tracks are released."""
@@ -55,7 +50,7 @@ class Bench:
 
     @property
     def world(self) -> BaseWorld:
-        return sample_day().world
+        return _listening()[1].world
 
     def catalogue(self, day: int) -> Catalogue:
         """Return the tracks that were released before a day."""

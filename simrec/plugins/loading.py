@@ -15,6 +15,7 @@ import numpy as np
 from simrec.agent import Agent
 from simrec.component import Component
 from simrec.errors import InputError, MetricError, SimrecError, with_traceback
+from simrec.plugins.method_names import check_method_names
 from simrec.plugins.metric_names import METRICS, Metric, defined
 from simrec.plugins.python_files import LoadedFiles, PluginFile, read_plugin_file
 from simrec.plugins.registry import installed_agents, installed_as, installed_metrics, name_of, registered
@@ -104,6 +105,8 @@ class Contents(NamedTuple):
                 f"{component.__name__} has no `kind`. Subclass the base of one kind of component, "
                 "not simrec.Component itself."
             )
+        if component.kind != "mechanism":  # which may have no helpers, and is checked as it is compiled
+            check_method_names(component)
         name = name_of(component)
         if self.components.setdefault((component.kind, name), component) is not component:
             label = component.kind.replace("_", " ")

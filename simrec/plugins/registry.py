@@ -17,7 +17,20 @@ Components = Mapping[tuple[str, str], type[Component]]  # by kind and name
 
 _PLUGIN_AGENTS: ContextVar[Agents] = ContextVar("plugin_agents")
 _PLUGIN_COMPONENTS: ContextVar[Components] = ContextVar("plugin_components")
-_PLUGIN_HINT = "One of your own needs --plugin FILE.py"
+_PLUGIN_HINT = "One of your own needs --plugin FILE.py, or plugins=[...] in Python"
+
+
+class UnknownComponent(InputError):
+    """Settings name a component that is neither shipped nor in an active plugin."""
+
+    def __init__(self, label: str, name: str, hint: str) -> None:
+        super().__init__(label, name, hint)
+        self.label = label
+        self.name = name
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"there is no {self.label} '{self.name}'. {self.hint}{_PLUGIN_HINT}"
 
 
 @cache
@@ -90,5 +103,5 @@ def find_component(kind: str, name: str, shipped: Mapping[str, type] | None = No
             raise InputError(f"there is already a {label} '{its_name}'. Give the class another name.")
     if name not in choices:
         hint = f"{nearest(name, choices)} " if choices else ""
-        raise InputError(f"there is no {label} '{name}'. {hint}{_PLUGIN_HINT}")
+        raise UnknownComponent(label, name, hint)
     return choices[name]
