@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from simrec.errors import SimrecError, with_traceback
@@ -103,6 +104,8 @@ def _warm_up(scenario: Scenario) -> SmallWorld:
     with _blaming("The warm-up", small):
         world = build_world(small.world, small.first_seed, first_day=-WARMUP_DAYS, last_day=DAYS)
         simulate(small, world, end=0, on_day=days.append)
+        if world.has_utility:  # which the metrics ask for, and listening need not
+            world.utility(np.arange(small.world.listeners))
     return SmallWorld(scenario=small, events=join([day.events for day in days]), last_day=days[-1])
 
 

@@ -72,6 +72,16 @@ def test_a_metric_is_tried_on_the_scenarios_listener_model():
     assert any(line.startswith("Listener model") and "runs" in line for line in lines)
 
 
+def test_a_listener_models_utility_is_tried():
+    with prepared(EXAMPLES / "chaney.yaml", False, 1, None, [EXAMPLES / "chaney.py"]) as (study, loaded):
+        contents = loaded.contents()
+        (model,) = contents.components.values()
+        whole = model.utility
+        model.utility = lambda self, who: whole(self, who)[:, :1]
+        with pytest.raises(simrec.SimrecError, match="`utility` has the shape"):
+            list(try_plugins([study], contents))
+
+
 def test_a_mechanism_that_fails_only_as_it_runs_is_caught(tiny):
     with pytest.raises(simrec.SimrecError, match=r"100 listeners.*PastTheEnd\.skip"):
         check(tiny("random", world={"mechanisms": "past_the_end"}), PastTheEnd)
