@@ -1,4 +1,4 @@
-"""Mobius's three kinds of retrieval on a large catalogue: recall against exact search, time and memory."""
+"""Mobius's kinds of retrieval on a large catalogue: recall against exact search, time and memory."""
 
 import argparse
 import time
@@ -20,7 +20,7 @@ def measure(tracks: int, seed: int) -> dict[str, list[float]]:
     """Return a row for each kind of retrieval. One model serves the same requests through them all."""
     world = WorldConfig(tracks=tracks, releases_per_day=0)
     setup, past, replay = sample_log(world, days=DAYS, seed=seed)
-    agent = Mobius(MobiusConfig(repeats=0), setup)
+    agent = Mobius(MobiusConfig(repeats=0, retrieval="exact"), setup)
     warm_start = Training(
         events=past,
         new=len(past),
@@ -34,14 +34,14 @@ def measure(tracks: int, seed: int) -> dict[str, list[float]]:
 
     rows = {}
     queues = {}
-    for kind in ("exact", "ann", "opq"):
+    for kind in ("exact", "ann", "opq", "auto"):
         build_seconds = build_index(agent, kind)
         started = time.perf_counter()
         queues[kind] = np.concatenate([agent.serve(requests) for requests in batches])
         request_seconds = (time.perf_counter() - started) / len(queues[kind])
         matches = queues["exact"][:, :, None] == queues[kind][:, None]
         recall = matches.any(axis=2).mean()
-        size = agent.search.bytes() if agent.search else agent.vectors.nbytes
+        size = agent.search.bytes() if agent.search else agent.vectors.nbytes + agent.tail.keys.nbytes
         rows[kind] = [100 * recall, 1000 * request_seconds, build_seconds, size / 1e6]
     return rows
 

@@ -8,6 +8,7 @@ from ..shared.estimates import (
     Pass,
     dense_pass,
     embedding_weights,
+    searched_tracks,
     tensors_estimate,
     training_estimate,
     transformer_pass,
@@ -49,7 +50,7 @@ def encoder_buffers(config: EncoderConfig, workload: Workload, reading_tokens: i
     heads = config.width // HEAD_WIDTH
     bias = heads * config.history * (config.history + reading_tokens)
     masking = Estimate(working_bytes=FLOAT_BYTES * bias)  # makes a copy, before it moves to the device
-    return tensors_estimate(bias + workload.tracks * config.width) + masking
+    return tensors_estimate(bias + searched_tracks(workload) * config.width) + masking
 
 
 def teacher_scoring(config: TeacherConfig, candidates: float) -> Pass:
@@ -73,6 +74,12 @@ def teacher_estimate(config: TeacherConfig, workload: Workload, history: int, ca
     for schedule, loss in stages:
         window = encoder_pass(encoder) + loss
         total += training_estimate(
-            schedule, workload, weights=weights, window=window, queries=encoder.queries, history=history
+            schedule,
+            workload,
+            weights=weights,
+            in_tables=embedding_weights(workload, encoder.width),
+            window=window,
+            queries=encoder.queries,
+            history=history,
         )
     return total

@@ -27,7 +27,7 @@ class Cascade(AssembledAgent):
     Config = CascadeConfig
     config: CascadeConfig
     model: CandidateNetwork
-    kept = ("calibrated",)
+    kept = ("calibrated", "tail")
     cost = 30
 
     @classmethod
@@ -47,6 +47,7 @@ class Cascade(AssembledAgent):
         self.history = max(config.feature_history, config.history)
         self.calibrated = False
         self.model = CandidateNetwork(config, self.tracks)
+        self.tail = self.model.tail
         self.build_features(pairs=config.pair_features)
         self.preranker: PreRanker = self._build_stage("preranker", config.preranker, TowerPreRanker)
         self.ranker: Ranker = self._build_stage("ranker", config.ranker, FeedForwardRanker)
@@ -65,6 +66,7 @@ class Cascade(AssembledAgent):
     def fit(self, training: Training, timelines: Timelines) -> None:
         self._calibrate(timelines)
         super().fit(training, timelines)
+        self.model.keep_tail_up()
 
     def index(self) -> None:
         self.model.index()

@@ -4,15 +4,15 @@ It passes mean embeddings of past plays through a ReLU tower, and is trained by 
 """
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from simrec import DAY, Array
+from simrec import DAY, Array, Requests
 
+from ..shared.cell_index import EXACT_UP_TO, CellIndex, best_among, head_tracks
 from ..shared.layers import TrackEmbedding
 from ..shared.losses import next_track_loss
 from ..shared.parts import Batch, Source
@@ -26,19 +26,13 @@ if TYPE_CHECKING:
 
 NEIGHBOUR_SEEDS = 3  # enjoyed plays whose neighbours are proposed
 SCORE_SCALE = 4  # divides the network's score where a later stage takes it as a feature
-
-
-class Search(NamedTuple):
-    """Each track's nearness [batch, tracks] to a request, in two senses."""
-
-    to_listener: Array  # the network's own score
-    to_last_plays: Array
+PRACTICE_TAIL = 2048  # tracks that stand for the tail of a large catalogue during training
 
 
 class CandidateNetwork(nn.Module):
     """Gives listeners and tracks vectors whose inner product predicts the next enjoyed play."""
 
-    transient = ("track_vectors", "track_lengths")
+    transient = ("head", "head_vectors", "searches_tail")
 
     def __init__(self, config: "CascadeConfig", tracks: Tracks) -> None:
         super().__init__()
@@ -47,8 +41,10 @@ class CandidateNetwork(nn.Module):
         width = config.width
         self.embedding = TrackEmbedding(tracks, width)
         self.tower = QueryTower(self.embedding, config.history, 2 * width, outputs=width, extra_inputs=1)
-        self.track_vectors = torch.zeros(0, width)
-        self.track_lengths = torch.zeros(0)
+        self.tail = CellIndex(tracks)
+        self.head: Array | None = None  # the tracks that a search scores exactly, or None for all
+        self.head_vectors = torch.zeros(0, width)
+        self.searches_tail = False
 
     def forward(self, windows: Windows) -> Tensor:
         """Return the listener's vector at each query, [batch, queries, width]."""
@@ -79,20 +75,51 @@ class CandidateNetwork(nn.Module):
             log_q=config.log_q,
         )
 
-    def index(self) -> None:
-        """Work out every track's vector, for `search`."""
-        self.track_vectors = self.embedding.catalogue()
-        self.track_lengths = self.track_vectors.norm(dim=-1).clamp(min=1e-6)
+    @torch.no_grad()
+    def keep_tail_up(self) -> None:
+        """Rebuild the index of a large catalogue's tail, if that is due."""
+        self.tail.keep_up(lambda ids: self.embedding.served(ids).cpu().numpy())
 
-    def search(self, batch: Batch) -> Search:
-        """Score every track for each request. One pass over the large table serves both sources."""
-        seeds = self.tracks.tensor(last_enjoyed(batch.requests, NEIGHBOUR_SEEDS))
-        seed_weights = (seeds >= 0) / self.track_lengths[seeds]
-        heading = (self.track_vectors[seeds] * seed_weights[..., None]).sum(1)
-        listeners = batch.listener_vectors[:, -1].detach()
-        products = torch.stack([listeners, heading]) @ self.track_vectors.T
-        products[1] /= self.track_lengths
-        return Search(*products.cpu().numpy())
+    def index(self) -> None:
+        """Work out the vectors of the tracks that `search` scores exactly."""
+        tracks = self.tracks
+        self.searches_tail = False
+        if len(tracks) <= EXACT_UP_TO:
+            self.head = None
+            self.head_vectors = self.embedding.catalogue()
+            return
+        if self.embedding.frozen:
+            if not len(self.tail):  # it has had no training job
+                self.keep_tail_up()
+            self.head = self.tail.head()
+            self.searches_tail = True
+        else:
+            # Within a training job the weights move too fast for the tail's index.
+            spread = np.arange(0, len(tracks), len(tracks) // PRACTICE_TAIL)
+            self.head = np.union1d(head_tracks(tracks), spread)
+        self.head_vectors = self.embedding.served(self.head)
+
+    def search(self, requests: Requests, queries: Tensor, count: int, by_cosine: bool = False) -> Array:
+        """Return the allowed tracks [batch, count] whose vectors best match `queries` [batch, width]."""
+        scores = queries @ self.head_vectors.T
+        if by_cosine:
+            scores /= _lengths(self.head_vectors)
+        if self.head is None:
+            return requests.best(scores.cpu().numpy(), count=count)
+        found = best_among(requests, scores.cpu().numpy(), self.head, count)
+        if not self.searches_tail:
+            return found
+        from_tail = self.tail.search(requests, queries.cpu().numpy(), count, by_cosine=by_cosine)
+        found = np.hstack([found, from_tail])
+        vectors = self.embedding(found, FOLDS)
+        scores = (vectors @ queries[..., None])[..., 0]
+        if by_cosine:
+            scores /= _lengths(vectors)
+        return requests.best(scores.cpu().numpy(), found, count)
+
+
+def _lengths(vectors: Tensor) -> Tensor:
+    return vectors.norm(dim=-1).clamp(min=1e-6)
 
 
 @dataclass(frozen=True)
@@ -101,21 +128,20 @@ class CascadeBatch(Batch):
 
     network: CandidateNetwork
 
-    @cached_property
-    def search(self) -> Search:
-        """Every track's nearness to each request."""
-        return self.network.search(self)
-
 
 class Network(Source):
     """The tracks that the candidate network scores highest."""
 
     def propose(self, batch: Any, count: int) -> Array:
-        return batch.requests.best(batch.search.to_listener, count=count)
+        return batch.network.search(batch.requests, batch.listener_vectors[:, -1].detach(), count)
 
 
 class Neighbours(Source):
     """The tracks nearest to the listener's last enjoyed plays, in the network's embedding."""
 
     def propose(self, batch: Any, count: int) -> Array:
-        return batch.requests.best(batch.search.to_last_plays, count=count)
+        seeds = last_enjoyed(batch.requests, NEIGHBOUR_SEEDS)
+        vectors = batch.network.embedding(seeds, FOLDS)
+        weights = self.tracks.tensor(seeds >= 0) / _lengths(vectors)
+        heading = (vectors * weights[..., None]).sum(1)
+        return batch.network.search(batch.requests, heading, count, by_cosine=True)

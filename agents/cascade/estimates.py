@@ -12,6 +12,8 @@ from ..shared.estimates import (
     dense_pass,
     dense_weights,
     embedding_model_estimate,
+    searched_tracks,
+    tail_estimate,
 )
 from ..shared.query_tower import POOLS
 from .config import CascadeConfig
@@ -28,7 +30,7 @@ def cascade_estimate(config: CascadeConfig, workload: Workload) -> Estimate:
     ranker = (RANKER_INPUTS, *config.hidden)
     window = dense_pass(QUERIES, *tower, config.negatives)
     request = dense_pass(sum(config.sources.values()), width, width)
-    search = catalogue_pass(workload, width)
+    search = catalogue_pass(searched_tracks(workload), width)
     request += Pass(flops=SEARCHES * search.flops, floats=search.floats)
     teacher = Estimate()
     if config.ranker == "teacher":
@@ -47,4 +49,5 @@ def cascade_estimate(config: CascadeConfig, workload: Workload) -> Estimate:
         window=window,
         request=request,
     )
-    return base_estimate(config, workload, history) + stages + teacher
+    tail = tail_estimate(workload, width, flops_per_key=2 * width**2)
+    return base_estimate(config, workload, history) + stages + teacher + tail

@@ -30,9 +30,10 @@ def _fill_standings(proposed: Array, candidates: Array, by_track: Array, standin
     last_place = max(proposed.shape[1] - 1, 1)
     for row in range(len(proposed)):
         for place, track in enumerate(proposed[row]):
-            by_track[track] = 1 - 0.5 * place / last_place
+            by_track[track] = place + 1
         for place, track in enumerate(candidates[row]):
-            standings[row, place] = by_track[track]
+            if by_track[track]:
+                standings[row, place] = 1 - 0.5 * (by_track[track] - 1) / last_place
         for track in proposed[row]:
             by_track[track] = 0
 
@@ -64,12 +65,15 @@ class TowerPreRanker(PreRanker):
 
     def score(self, batch: Any, candidates: Candidates) -> Tensor:
         tracks = self.tracks
-        vectors = tracks.look_up(candidates.tracks, batch.network.track_vectors)
-        counters = tracks.look_up(candidates.tracks, tracks.counters(FOLDS))
+        with torch.no_grad():
+            vectors = batch.network.embedding(candidates.tracks, FOLDS)
+            retrieval = vectors @ batch.listener_vectors[:, -1, :, None]
+        counters = tracks.counters(candidates.tracks, FOLDS)
         described = self.track_tower(torch.cat([vectors, counters], -1))  # [batch, n, WIDTH]
         listeners = self.listener_tower(batch.listener_vectors[:, -1])
         products = torch.bmm(described, listeners[..., None])
-        return (products + self.origin(self._origins(batch, candidates)))[..., 0]
+        origins = torch.cat([self._standings(candidates), retrieval / SCORE_SCALE], -1)
+        return (products + self.origin(origins))[..., 0]
 
     def loss(self, batch: Any) -> Tensor:
         """Run the sources and the ranker for a few of the batch's queries, and match the ranker's scores."""
@@ -93,14 +97,12 @@ class TowerPreRanker(PreRanker):
         tensor = self.tracks.tensor
         return imitation_loss(self.score(few, candidates), tensor(wanted), tensor(real))
 
-    def _origins(self, batch: CascadeBatch, candidates: Candidates) -> Tensor:
-        """Return each candidate's standing in each source, and last the network's score."""
+    def _standings(self, candidates: Candidates) -> Tensor:
+        """Return each candidate's standing in each source, [batch, n, sources]."""
         sources = self.agent.config.sources
-        origins = np.zeros((*candidates.tracks.shape, len(sources) + 1), np.float32)
-        by_track = np.zeros(len(self.tracks) + 1, np.float32)
+        standings = np.zeros((*candidates.tracks.shape, len(sources)), np.float32)
         for column, name in enumerate(sources):
             if name in candidates.proposed:
-                _fill_standings(candidates.proposed[name], candidates.tracks, by_track, origins[..., column])
-        scores = np.take_along_axis(batch.search.to_listener, candidates.tracks, 1)
-        origins[..., -1] = scores / SCORE_SCALE
-        return self.tracks.tensor(origins)
+                proposed = candidates.proposed[name]
+                _fill_standings(proposed, candidates.tracks, self.tracks.scratch, standings[..., column])
+        return self.tracks.tensor(standings)

@@ -1,23 +1,30 @@
 """Mobius: one model retrieves by predicted response times a business weight, above a floor on relevance."""
 
+import math
+
 import numpy as np
+import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, embedding, pad
 
 from simrec import FRESH_AGE, Array, Estimate, Requests, SecondModel, Training, Workload
 
+from ..shared.cell_index import CellIndex, best_among
 from ..shared.context import finished
+from ..shared.layers import in_chunks
 from ..shared.neural import NeuralAgent
+from ..shared.records import distinct
 from ..shared.sources import favourites
 from ..shared.windows import FOLDS, Timelines, Windows
 from .bad_cases import bad_case_loss
-from .config import EXACT_UP_TO, MobiusConfig
+from .config import MobiusConfig
 from .estimates import mobius_estimate
 from .index_process import AnyIndex, fitted_index
 from .judge import above_floor, relevance
 from .towers import CLICK, UNCLICK, Towers, cross_logits, log_click
 
 SPARES = 5  # candidates per place, among which the floor is met
+TAIL_SHARE = 0.25  # of `retrieved`. The tail's keys are not compressed, so fewer need scoring again.
 AUDITED = 16  # one request in this many is also searched exactly, to measure an index's recall
 
 
@@ -27,8 +34,8 @@ class Mobius(NeuralAgent):
     Config = MobiusConfig
     config: MobiusConfig
     model: Towers
-    kept = ("quantised",)
-    transient = ("search", "vectors", "log_weight")
+    kept = ("quantised", "tail")
+    transient = ("search", "head", "vectors", "log_weight")
     cost = 20
 
     @classmethod
@@ -42,8 +49,7 @@ class Mobius(NeuralAgent):
     def build(self) -> nn.Module:
         self.history = self.config.history
         self.retrieval = self.config.retrieval
-        if self.retrieval == "auto":
-            self.retrieval = "exact" if len(self.tracks) <= EXACT_UP_TO else "opq"
+        self.tail = CellIndex(self.tracks)  # which only `auto` fills, and only on a large catalogue
         self.search: AnyIndex | None = None
         self.quantised: tuple[Array, Array] | None = None  # the vectors and weights that it was fitted to
         self.audited: int | None = AUDITED
@@ -53,6 +59,10 @@ class Mobius(NeuralAgent):
         """Have the next `index` fit a new quantiser. Between refreshes the index is only refilled."""
         self.search = None
         self.quantised = None
+
+    def fit(self, training: Training, timelines: Timelines) -> None:
+        super().fit(training, timelines)
+        self._keep_tail_up()
 
     def loss(self, windows: Windows) -> Tensor:
         towers = self.model
@@ -72,10 +82,13 @@ class Mobius(NeuralAgent):
         return total / max(len(labels), 1)
 
     def index(self) -> None:
-        self.vectors = self.model.track_vectors(np.arange(len(self.tracks)), FOLDS)
+        if not len(self.tail):
+            self._keep_tail_up()
+        self.head = self.tail.head()  # every track, while the tail is empty
+        self.vectors = self._served_vectors(self.head)
         log_weight = self._log_business_weight()
         self.log_weight = self.tracks.tensor(log_weight.astype(np.float32))
-        if self.retrieval == "exact":
+        if self.retrieval in ("auto", "exact"):
             return
         vectors = self.vectors.cpu().numpy()
         if self.quantised is None:
@@ -115,14 +128,39 @@ class Mobius(NeuralAgent):
             found["index_bytes"] = self.search.bytes()
         return found
 
+    def _served_vectors(self, ids: Array) -> Tensor:
+        return in_chunks(lambda part: self.model.track_vectors(part, FOLDS), ids)
+
+    @torch.no_grad()
+    def _keep_tail_up(self) -> None:
+        if self.retrieval == "auto":
+            self.tail.keep_up(self._tail_keys)
+
+    def _tail_keys(self, ids: Array) -> Array:
+        """Return the tracks' vectors side by side, and then the log of the business weight."""
+        log_weight = self._log_business_weight()[ids, None]
+        vectors = self._served_vectors(ids).flatten(1).cpu().numpy()
+        return np.hstack([vectors, log_weight], dtype=np.float32)
+
     def _log_business_weight(self) -> Array:
         catalogue = self.tracks.catalogue
         is_fresh = catalogue.released > self.tracks.time - FRESH_AGE
         log_length = np.nan_to_num(np.log(catalogue.duration.clip(1)))
         return self.config.minutes_power * log_length + np.log1p(self.config.fresh_boost * is_fresh)
 
+    def _candidate_vectors(self, candidates: Array) -> Tensor:
+        """Return the present vectors [batch, n, classes, width] of `candidates` [batch, n]."""
+        if not len(self.tail):
+            return self.vectors[self.tracks.tensor(candidates)]
+        present, places = distinct(candidates, self.tracks.scratch)
+        rows = self.head.searchsorted(present).clip(max=len(self.head) - 1)
+        vectors = self.vectors.index_select(0, self.tracks.tensor(rows))
+        in_tail = np.flatnonzero(self.head[rows] != present)
+        vectors.index_copy_(0, self.tracks.tensor(in_tail), self._served_vectors(present[in_tail]))
+        return embedding(self.tracks.tensor(places), vectors.flatten(1)).unflatten(-1, vectors.shape[1:])
+
     def _log_click(self, windows: Windows, queries: Tensor, candidates: Array) -> Tensor:
-        vectors = self.vectors[self.tracks.tensor(candidates)]  # [batch, n, classes, width]
+        vectors = self._candidate_vectors(candidates)
         products = (queries[:, None] * vectors).sum(-1)
         repeats = self.model.repeats(windows, candidates[:, None])[:, 0]
         logits = products + self.model.habits(windows) + repeats
@@ -130,16 +168,36 @@ class Mobius(NeuralAgent):
 
     def _retrieve(self, requests: Requests, queries: Tensor, habits: Tensor) -> Array:
         if self.search is None:
-            return self._exact(requests, queries, habits, count=SPARES * requests.slate)
+            count = SPARES * requests.slate
+            found = self._exact(requests, queries, habits, count)
+            if not len(self.tail):
+                return found
+            keys = self._tail_queries(queries, habits, found[:, : requests.slate])
+            from_tail = self.tail.search(requests, keys, count=math.ceil(TAIL_SHARE * self.config.retrieved))
+            return np.hstack([found, from_tail])
         # Enough are taken that `retrieved` are left after the repeat filter.
         count = self.config.retrieved + requests.recent.shape[1]
         found = self.search.search(queries.cpu().numpy(), count)
         self._note_recall(requests, queries, habits, found)
         return found
 
+    def _tail_queries(self, queries: Tensor, habits: Tensor, rivals: Array) -> Array:
+        """Return the gradient of the score with respect to a track's key, averaged over `rivals` [batch, n].
+
+        No inner product orders a softmax, but this one nearly does among tracks as good as the rivals.
+        """
+        logits = (queries[:, None] * self._candidate_vectors(rivals)).sum(-1) + habits[:, None]
+        slopes = -logits.softmax(-1).mean(1)  # [batch, classes]
+        slopes[:, CLICK] += 1
+        by_vector = (queries * slopes[..., None]).flatten(1)
+        return pad(by_vector, (0, 1), value=1.0).cpu().numpy()  # the last column is for the business weight
+
     def _exact(self, requests: Requests, queries: Tensor, habits: Tensor, count: int) -> Array:
-        scores = log_click(cross_logits(queries, self.vectors, habits)) + self.log_weight
-        return requests.best(scores.cpu().numpy(), count=count)
+        scores = log_click(cross_logits(queries, self.vectors, habits))
+        if not len(self.tail):
+            return requests.best((scores + self.log_weight).cpu().numpy(), count=count)
+        scores += self.log_weight[self.tracks.tensor(self.head)]
+        return best_among(requests, scores.cpu().numpy(), self.head, count)
 
     def _note_recall(self, requests: Requests, queries: Tensor, habits: Tensor, found: Array) -> None:
         if not self.audited:

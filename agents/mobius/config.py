@@ -8,8 +8,6 @@ from simrec import Count
 
 from ..shared.config import MAX_CANDIDATES, MAX_HISTORY, NeuralConfig, Schedule, Unused, because
 
-EXACT_UP_TO = 50_000  # tracks
-
 
 class MobiusConfig(NeuralConfig):
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
@@ -63,9 +61,10 @@ class MobiusConfig(NeuralConfig):
     """Share by which that weight is raised for tracks under a week old."""
     retrieval: Literal["auto", "exact", "ann", "opq"] = "auto"
     """Score every track; search by cosine and then weight; or search compressed vectors with the weight
-    folded in. `auto` is exact up to 50,000 tracks and `opq` beyond."""
+    folded in. `auto` is exact up to 10,000 tracks. Beyond, it scores the most played tracks exactly, and
+    searches the rest through clusters."""
     retrieved: Count = Field(200, ge=1, le=100_000)
-    """Tracks that an approximate index returns for exact rescoring."""
+    """Tracks that the index returns for exact rescoring. With `auto`, the clusters return a quarter."""
 
     def unused(self) -> Unused:
         yield from super().unused()

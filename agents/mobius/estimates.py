@@ -12,10 +12,12 @@ from ..shared.estimates import (
     dense_pass,
     dense_weights,
     embedding_model_estimate,
+    searched_tracks,
+    tail_estimate,
     tensors_estimate,
 )
 from ..shared.query_tower import POOLS
-from .config import EXACT_UP_TO, MobiusConfig
+from .config import MobiusConfig
 from .towers import CLASSES, WIDTH
 
 OUTPUTS = len(CLASSES) * WIDTH  # of a tower
@@ -36,17 +38,20 @@ def mobius_estimate(config: MobiusConfig, workload: Workload) -> Estimate:
         window += Pass(flops=2 * OUTPUTS * pairs, floats=JUDGING_FLOATS * pairs)
     request = dense_pass(config.retrieved + config.repeats, OUTPUTS, OUTPUTS)
 
-    # After each job, every track goes through its tower at once.
-    indexing = dense_pass(workload.tracks, *track_tower)
-    indexing_bytes = FLOAT_BYTES * indexing.floats
-    retrieval = tensors_estimate(workload.tracks * OUTPUTS) + Estimate(
+    # After each job, these tracks go through their tower.
+    indexed = searched_tracks(workload) if config.retrieval == "auto" else workload.tracks
+    track_flops = dense_pass(1, *track_tower).flops
+    indexing_bytes = FLOAT_BYTES * indexed * OUTPUTS
+    retrieval = tensors_estimate(indexed * OUTPUTS) + Estimate(
         working_bytes=indexing_bytes,
         device_working_bytes=indexing_bytes,
-        daily_seconds=workload.jobs_per_day * indexing.flops / FLOPS,
+        daily_seconds=workload.jobs_per_day * indexed * track_flops / FLOPS,
     )
-    if config.retrieval == "exact" or (config.retrieval == "auto" and workload.tracks <= EXACT_UP_TO):
+    if config.retrieval == "auto":
+        retrieval += tail_estimate(workload, OUTPUTS, flops_per_key=track_flops)
+    if config.retrieval in ("auto", "exact"):
         for _ in CLASSES:
-            request += catalogue_pass(workload, WIDTH)
+            request += catalogue_pass(indexed, WIDTH)
     else:
         filling_seconds = FILLING_SECONDS_PER_TRACK * workload.tracks
         retrieval += Estimate(

@@ -2,11 +2,13 @@
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from simrec import DAY, Array, Catalogue, Events
 from simrec.kernels.compiled import Record, entry, inlined
+from simrec.kernels.ranking import best
 
 from .context import PRIOR_FINISHED, PRIOR_PLAYS, was_finished
 from .records import as_floats, column_names, layout
@@ -22,6 +24,7 @@ RECEPTION = layout("picks", "finders", "surprise", "net_likes", "returns")
 COUNTERS = layout(("track", RECEPTION), ("artist", RECEPTION), "plays", "trending", "days_new", "weeks_new")
 COUNTER_NAMES = column_names(COUNTERS)
 NEWNESS_HALF_LIVES = np.array([3, 20], np.float32)  # days, of `days_new` and `weeks_new`
+FORGOTTEN = np.float32(40)  # half-lives; more would give subnormal numbers, which slow arithmetic down
 
 # What the sums need of an event. A log of these is small enough to reorder within the processor's cache.
 PLAY = np.dtype([("track", "i4"), ("organic", "?"), ("finished", "?"), ("like", "?"), ("dislike", "?")])
@@ -112,58 +115,110 @@ def _describe_reception(sums: Array, reception: Record) -> None:
 
 
 @entry(reorder_sums=True)
-def _describe_heard(heard: Array, sums: Array, artist: Array, artist_sums: Array, counters: Array) -> None:
-    """Fill the tracks' own `counters` from `sums` [len(heard), SUMS], and add those to `artist_sums`."""
-    for row, track in enumerate(heard):
-        own = sums[row]
-        _describe_reception(own, counters[track].track)
-        counters[track].plays = _log_count(own[PLAYS])
-        counters[track].trending = _log_count(own[TRENDING])
-        for column in range(SUMS):
-            artist_sums[artist[track], column] += own[column]
+def _add_folds(sums: Array, artist: Array, totals: Array, artist_sums: Array) -> None:
+    """Add `sums` up over folds into `totals` [tracks, SUMS], and by artist [FOLDS, artists, SUMS]."""
+    for fold in range(FOLDS):
+        for track, maker in enumerate(artist):
+            if sums[fold, track, PLAYS]:
+                for column in range(SUMS):
+                    totals[track, column] += sums[fold, track, column]
+                    artist_sums[fold, maker, column] += sums[fold, track, column]
+
+
+class Sums(NamedTuple):
+    """What has been summed for each track, or for each artist."""
+
+    by_fold: Array  # [FOLDS, rows, SUMS]
+    totals: Array  # [rows, SUMS]
+
+
+@inlined(reorder_sums=True)
+def _leave_out(sums: Sums, row: int, fold: int, others: Array) -> None:
+    for column in range(SUMS):
+        total = sums.totals[row, column]
+        # The sums of all listeners are scaled to the size that training sees, with one fold left out.
+        left_out = sums.by_fold[fold, row, column] if fold < FOLDS else total / FOLDS
+        others[column] = total - left_out
 
 
 @entry(reorder_sums=True)
-def _describe_artists(
-    artist: Array, artist_sums: Array, receptions: Array, newness: Array, counters: Array
+def _describe_artists(artists: Sums, fold: int, others: Array, receptions: Array) -> None:
+    for maker in range(len(receptions)):
+        if artists.totals[maker, PLAYS]:
+            _leave_out(artists, maker, fold, others)
+            _describe_reception(others, receptions[maker])
+
+
+class Described(NamedTuple):
+    """What has been worked out so far without one fold."""
+
+    artists: Array  # each one's reception
+    tracks: Array  # [tracks + 1] counters
+    is_done: Array  # [tracks + 1] marks the rows of `tracks` that have been filled
+
+
+@entry(reorder_sums=True)
+def _describe_tracks(
+    ids: Array, sums: Sums, artist: Array, ages: Array, fold: int, others: Array, described: Described
 ) -> None:
-    """Fill the rest of each track's `counters`. `receptions` [artists] is scratch space."""
-    for maker in range(len(artist_sums)):
-        _describe_reception(artist_sums[maker], receptions[maker])
-    for track, maker in enumerate(artist):
-        counters[track].artist = receptions[maker]
-        counters[track].days_new = newness[0, track]
-        counters[track].weeks_new = newness[1, track]
+    """Fill the rows `ids` of `described` that are not yet done. `others` [SUMS] is scratch space."""
+    for track in ids:
+        if described.is_done[track]:
+            continue
+        described.is_done[track] = True
+        counters = described.tracks[track]
+        counters.artist = described.artists[artist[track]]
+        counters.days_new = np.exp2(-min(ages[track] / NEWNESS_HALF_LIVES[0], FORGOTTEN))
+        counters.weeks_new = np.exp2(-min(ages[track] / NEWNESS_HALF_LIVES[1], FORGOTTEN))
+        if sums.totals[track, PLAYS]:
+            _leave_out(sums, track, fold, others)
+            _describe_reception(others, counters.track)
+            counters.plays = _log_count(others[PLAYS])
+            counters.trending = _log_count(others[TRENDING])
 
 
 class Counts:
     """What follows from `sums` at one time. Each part waits until it is needed, since most jobs need few."""
 
+    transient = ("_described", "_hottest")
+
     def __init__(self, sums: Array, catalogue: Catalogue, now: float) -> None:
-        self.sums = sums
         self.catalogue = catalogue
-        self.now = now
-        self.totals = sums[:, : len(catalogue)].sum(0)  # [tracks, SUMS]
+        self.totals = np.zeros((len(catalogue), SUMS), np.float32)
+        artist_sums = np.zeros((FOLDS, catalogue.artist.max() + 1, SUMS), np.float32)
+        _add_folds(sums, catalogue.artist, self.totals, artist_sums)
+        self._of_tracks = Sums(by_fold=sums, totals=self.totals)
+        self._of_artists = Sums(by_fold=artist_sums, totals=artist_sums.sum(0))
+        self._ages = ((now - catalogue.released).clip(0) / DAY).astype(np.float32)
+        self._described: dict[int, Described] = {}
+        self._hottest = np.zeros(0, np.int64)
 
-    def counters(self, fold: int) -> Array:
-        """Return [tracks + 1, columns] without the listeners of `fold`, or with all if that is FOLDS."""
-        heard = np.flatnonzero(self.totals[:, PLAYS])
-        totals = self.totals[heard]
-        # The sums of all listeners are scaled to the size that training sees, with one fold left out.
-        sums = totals - self.sums[fold, heard] if fold < FOLDS else totals * ((FOLDS - 1) / FOLDS)
+    def counters(self, ids: Array, fold: int) -> Array:
+        """Return [..., columns] for track ids [...] without the listeners of `fold`, or with all for FOLDS.
 
-        artist = self.catalogue.artist
-        artists = artist.max() + 1
-        counters = np.zeros(len(artist) + 1, COUNTERS)
-        artist_sums = np.zeros((artists, SUMS), np.float32)
-        _describe_heard(heard, sums, artist, artist_sums, counters)
-        _describe_artists(artist, artist_sums, np.zeros(artists, RECEPTION), self._newness, counters)
-        return as_floats(counters)
+        The padding, -1, and the id after the last track's get zeros.
+        """
+        others = np.zeros(SUMS, np.float32)
+        rows = len(self.totals) + 1
+        if fold not in self._described:
+            artists = np.zeros(len(self._of_artists.totals), RECEPTION)
+            _describe_artists(self._of_artists, fold, others, artists)
+            is_done = np.zeros(rows, bool)
+            is_done[-1] = True
+            self._described[fold] = Described(artists, tracks=np.zeros(rows, COUNTERS), is_done=is_done)
+        described = self._described[fold]
+        flat = ids.astype(np.int64).ravel() % rows
+        _describe_tracks(flat, self._of_tracks, self.catalogue.artist, self._ages, fold, others, described)
+        return as_floats(described.tracks).take(flat.reshape(ids.shape), 0)
 
-    @cached_property
-    def hottest(self) -> Array:
-        """All tracks, from the most finished in the last days to the least."""
-        return np.argsort(-self.totals[:, TRENDING], kind="stable")
+    def hottest(self, count: int) -> Array:
+        """Return the `count` tracks that were finished most in the last days, or all if there are fewer."""
+        if len(self._hottest) < min(count, len(self.totals)):
+            trending = self.totals[None, :, TRENDING]
+            nothing_barred = np.zeros((1, 0), np.int64)
+            ranked = best(trending, None, recent=nothing_barred, tracks=len(self.totals), count=count)
+            self._hottest = ranked[ranked >= 0]
+        return self._hottest[:count]
 
     @cached_property
     def negative_chances(self) -> Array:
@@ -179,8 +234,3 @@ class Counts:
     @cached_property
     def _cumulative_chances(self) -> Array:
         return self.negative_chances.cumsum()
-
-    @cached_property
-    def _newness(self) -> Array:
-        days = (self.now - self.catalogue.released).clip(0) / DAY
-        return np.exp2(days.astype(np.float32) / -NEWNESS_HALF_LIVES[:, None])

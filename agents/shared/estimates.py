@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from simrec import EVENT, Estimate, Workload
+from simrec import DAY, EVENT, Estimate, Workload
 
+from .cell_index import EXACT_UP_TO, HEAD, REBUILD_EVERY, TRACKS_READ
 from .config import NeuralConfig, Schedule
 
 SERVING_BATCH = 64  # requests at a time, which keeps the work within the processor's cache
@@ -16,10 +17,10 @@ ROWS_PER_TRACK = 1.15  # of an embedding, which also has one for each artist
 FLOPS = 55e9  # a second
 TRAINING_PASSES = 3  # a step takes as long as this many forward passes
 STEP_SECONDS = 0.01  # to draw a batch, and for Python
-SECONDS_PER_WEIGHT = 2e-9  # in a step of the optimiser
+SECONDS_PER_WEIGHT = 2e-9  # in a step of the optimiser, for a weight outside the embedding tables
 SECONDS_PER_WINDOW_EVENT = 1e-7  # to copy it, and to count it into the features
 COUNTING_SECONDS_PER_EVENT = 1e-7  # of the replay window, in each job
-COUNTING_SECONDS_PER_TRACK = 5e-7
+COUNTING_SECONDS_PER_TRACK = 2e-7
 TRACK_BYTES = 500  # counters for each fold
 STYLE_COPIES = 8  # in the tables of `Tracks`, and while they are rebuilt
 EVENT_BYTES = 40  # to put the replay window in order and count it
@@ -66,9 +67,29 @@ def transformer_pass(width: int, tokens: float, keys: int) -> Pass:
     return Pass(flops=tokens * flops, floats=tokens * BLOCK_ACTIVATIONS * width)
 
 
-def catalogue_pass(workload: Workload, width: int) -> Pass:
-    """Return the pass that scores every track for one request by an inner product, and takes the best."""
-    return Pass(flops=workload.tracks * (2 * width + CHOOSING_FLOPS), floats=2 * workload.tracks)
+def catalogue_pass(tracks: float, width: int) -> Pass:
+    """Return the pass that scores some tracks for one request by an inner product, and takes the best."""
+    return Pass(flops=tracks * (2 * width + CHOOSING_FLOPS), floats=2 * tracks)
+
+
+def searched_tracks(workload: Workload) -> float:
+    """Return how many tracks a search scores, given a `CellIndex` for a large catalogue."""
+    return workload.tracks if workload.tracks <= EXACT_UP_TO else HEAD + TRACKS_READ
+
+
+def tail_estimate(workload: Workload, width: int, flops_per_key: float) -> Estimate:
+    """Return what it takes to hold and rebuild a `CellIndex` whose keys have this width."""
+    if workload.tracks <= EXACT_UP_TO:
+        return Estimate()
+    key_bytes = FLOAT_BYTES * width * workload.tracks
+    seconds = workload.tracks * (flops_per_key + 2 * width * workload.tracks**0.5) / FLOPS
+    return Estimate(
+        state_bytes=key_bytes,
+        working_bytes=2 * key_bytes,
+        device_working_bytes=2 * key_bytes,
+        warm_start_seconds=seconds,
+        daily_seconds=seconds * DAY / REBUILD_EVERY,
+    )
 
 
 def embedding_weights(workload: Workload, width: int) -> float:
@@ -96,16 +117,27 @@ def tensors_estimate(floats: float) -> Estimate:
 
 
 def training_estimate(
-    schedule: Schedule, workload: Workload, *, weights: float, window: Pass, queries: int, history: int
+    schedule: Schedule,
+    workload: Workload,
+    *,
+    weights: float,
+    in_tables: float,
+    window: Pass,
+    queries: int,
+    history: int,
 ) -> Estimate:
-    """Return what a `ModelTrainer` needs besides its model's weights. `window` is the pass of its loss."""
+    """Return what a `ModelTrainer` needs besides its model's weights.
+
+    `in_tables` of the `weights` are in embedding tables. `window` is the pass of its loss.
+    """
     if not schedule.trains:
         return Estimate()
     rows = max(schedule.batch // queries, 1)
     window_seconds = TRAINING_PASSES * window.flops / FLOPS + SECONDS_PER_WINDOW_EVENT * history
-    step_seconds = STEP_SECONDS + SECONDS_PER_WEIGHT * weights + rows * window_seconds
+    step_seconds = STEP_SECONDS + SECONDS_PER_WEIGHT * (weights - in_tables) + rows * window_seconds
     steps_per_example = workload.budget / (rows * queries)
-    optimiser_bytes = 3 * FLOAT_BYTES * weights  # the gradient and AdamW's two averages
+    # A layer has a gradient and AdamW's two averages, and a table only one average.
+    optimiser_bytes = FLOAT_BYTES * (3 * (weights - in_tables) + in_tables)
     batch_bytes = FLOAT_BYTES * rows * window.floats
     return Estimate(
         state_bytes=optimiser_bytes,
@@ -145,13 +177,14 @@ def embedding_model_estimate(
         config.training,
         workload,
         weights=weights,
+        in_tables=embedding_weights(workload, width),
         window=looking_up + window,
         queries=QUERIES,
         history=history,
     )
     serving = serving_estimate(workload, request + Pass(floats=history * width))
-    # While it serves, it also holds a copy of every track's vector.
-    return tensors_estimate(weights + workload.tracks * width) + training + serving
+    # While it serves, it also holds the vectors that it searches.
+    return tensors_estimate(weights + searched_tracks(workload) * width) + training + serving
 
 
 def _window_bytes(rows: int, history: int) -> int:

@@ -51,7 +51,7 @@ class Counters(Feature):
     columns = COUNTER_NAMES
 
     def values(self, windows: Windows, candidates: Array) -> Tensor:
-        return self.tracks.look_up(candidates, self.tracks.counters(windows.fold))
+        return self.tracks.counters(candidates, windows.fold)
 
 
 class Length(Feature):

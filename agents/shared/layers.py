@@ -1,5 +1,6 @@
 """Layers that more than one agent uses."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
@@ -9,7 +10,9 @@ from torch.nn.functional import embedding
 
 from simrec import Array
 
+from .cell_index import EXACT_UP_TO
 from .counters import COUNTER_NAMES
+from .records import distinct
 from .tracks import Tracks
 from .windows import FOLDS
 
@@ -37,10 +40,16 @@ def zero_table(rows: int, width: int) -> nn.Embedding:
     return nn.Embedding.from_pretrained(torch.zeros(rows, width), freeze=False, sparse=True)
 
 
+def in_chunks(vectors_of: Callable[[Array], Tensor], ids: Array) -> Tensor:
+    """Return `vectors_of(ids)` for many track ids [n], working on a few at a time."""
+    parts = np.split(ids, range(EMBEDDED_AT_ONCE, len(ids), EMBEDDED_AT_ONCE))
+    return torch.cat([vectors_of(part) for part in parts])
+
+
 class TrackEmbedding(nn.Module):
     """A track's own vector and its artist's, plus a map of its content and counters for new ones."""
 
-    transient = ("frozen",)
+    transient = ("frozen", "_table")
 
     def __init__(self, tracks: Tracks, width: int) -> None:
         super().__init__()
@@ -51,47 +60,52 @@ class TrackEmbedding(nn.Module):
         self.own = zero_table(capacity.tracks + 1, width)
         self.artist = zero_table(capacity.artists + 1, width)
         self.known = nn.Linear(tracks.facts.shape[1] + len(COUNTER_NAMES), width)
-        self.frozen: Tensor | None = None  # each track's vector and the padding's, while the agent serves
+        self.frozen = False  # whether the agent is serving, so that the vectors stay as they are
+        self._table: Tensor | None = None  # each track's vector and the padding's, while frozen
 
     def forward(self, ids: Array, fold: int) -> Tensor:
         """Return vectors [..., width] for track ids [...], where -1 is padding. Pass `windows.fold`."""
         tracks = self.tracks
-        if self.frozen is not None:
-            rows = np.where(ids < 0, len(tracks), ids)
-            return embedding(tracks.tensor(rows), self.frozen)
+        rows = np.where(ids < 0, len(tracks), ids)
+        # On a large catalogue, serving meets only a few of the tracks before the weights next change.
+        if self.frozen and len(tracks) <= EXACT_UP_TO:
+            return embedding(tracks.tensor(rows), self._all_vectors())
         # Windows repeat tracks a great deal, so each distinct one is embedded once.
-        present = np.zeros(len(tracks) + 1, bool)
-        present[ids] = True
-        distinct = np.flatnonzero(present)
-        row_of = np.empty(len(tracks) + 1, np.int64)
-        row_of[distinct] = np.arange(len(distinct))
-        return embedding(tracks.tensor(row_of[ids]), self._embed(distinct, fold))
+        present, places = distinct(rows, tracks.scratch)
+        return embedding(tracks.tensor(places), self._embed(present, fold))
+
+    def served(self, ids: Array) -> Tensor:
+        """Return the vectors [n, width] with which distinct track ids [n] are served."""
+        return in_chunks(lambda part: self._embed(part, FOLDS), ids)
 
     def catalogue(self) -> Tensor:
         """Return every released track's vector [tracks, width], as it is served."""
-        vectors = self._embed_all() if self.frozen is None else self.frozen
-        return vectors[:-1]
+        return self._all_vectors()[:-1]
 
     def freeze(self) -> None:
-        """Work out every track's vector now, and look them up until `thaw`."""
-        self.thaw()  # frees the old table first
-        self.frozen = self._embed_all()
+        """Let vectors that have been worked out be looked up again, until `thaw`."""
+        self.frozen = True
+        self._table = None
 
     def thaw(self) -> None:
         """Go back to working vectors out from the weights."""
-        self.frozen = None
+        self.frozen = False
+        self._table = None
 
-    def _embed_all(self) -> Tensor:
-        ids = np.arange(len(self.tracks) + 1)
-        parts = np.split(ids, range(EMBEDDED_AT_ONCE, len(ids), EMBEDDED_AT_ONCE))
-        return torch.cat([self._embed(part, FOLDS) for part in parts])
+    def _all_vectors(self) -> Tensor:
+        if self._table is not None:
+            return self._table
+        vectors = self.served(np.arange(len(self.tracks) + 1))
+        if self.frozen:
+            self._table = vectors
+        return vectors
 
     def _embed(self, ids: Array, fold: int) -> Tensor:
         """The id after the last track's stands for padding."""
         tracks = self.tracks
         rows = tracks.tensor(ids)
         facts = tracks.facts.index_select(0, rows)
-        counters = tracks.counters(fold).index_select(0, rows)
+        counters = tracks.counters(ids, fold)
         artists = tracks.artist_ids.index_select(0, rows)
         vectors = self.known(torch.cat([facts, counters], -1))
         vectors.add_(self.own((rows + 1) % (len(tracks) + 1)))

@@ -286,7 +286,7 @@ def _pairs(windows: Windows, candidates: Array, tracks: Tracks, likenesses: bool
         session_bag=session_bag,
         totals=np.zeros(2, BAG_TOTALS),
         tallies=np.empty(slots, TRACK_TALLY),
-        slot_of=np.zeros(len(tracks) + 1, np.int32),
+        slot_of=tracks.scratch,
     )
     pairs = np.zeros(candidates.shape, PAIR)
     _describe_pairs(

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from simrec import Array
+from simrec.kernels.compiled import entry
 
 
 def grouped(key: Array, keys: int) -> tuple[Array, Array]:
@@ -13,6 +14,34 @@ def grouped(key: Array, keys: int) -> tuple[Array, Array]:
     # Building a sparse matrix is a counting sort.
     matrix = sparse.csr_array((marks, (key, rows)), shape=(keys, len(key)))
     return matrix.indices, matrix.indptr
+
+
+@entry
+def _number_distinct(ids: Array, scratch: Array, present: Array, places: Array) -> int:
+    count = 0
+    for at, value in enumerate(ids):
+        if not scratch[value]:
+            present[count] = value
+            count += 1
+            scratch[value] = count
+        places[at] = scratch[value] - 1
+    for value in present[:count]:
+        scratch[value] = 0
+    return count
+
+
+def distinct(ids: Array, scratch: Array) -> tuple[Array, Array]:
+    """Return the distinct `ids` [...] as they first come, and the place [...] of each id among those.
+
+    `scratch` has an integer for every possible id. It starts and ends as zeros.
+    """
+    flat = ids.astype(np.int64).ravel()
+    if len(flat) and not -len(scratch) <= flat.min() <= flat.max() < len(scratch):
+        raise IndexError(f"the ids run from {flat.min()} to {flat.max()}, but there are only {len(scratch)}")
+    present = np.empty_like(flat)
+    places = np.empty_like(flat)
+    count = _number_distinct(flat, scratch, present, places)
+    return present[:count], places.reshape(ids.shape)
 
 
 def layout(*columns: str | tuple[str, np.dtype]) -> np.dtype:

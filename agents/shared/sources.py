@@ -64,7 +64,7 @@ class Trending(Source):
     def propose(self, batch: Batch, count: int) -> Array:
         requests = batch.requests
         # Enough are taken that `count` are left after the repeat filter.
-        hottest = self.tracks.counts.hottest[: count + requests.recent.shape[1]]
+        hottest = self.tracks.counts.hottest(count + requests.recent.shape[1])
         return requests.first(np.tile(hottest, (len(requests), 1)), count)
 
 

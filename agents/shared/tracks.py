@@ -17,7 +17,7 @@ USUAL_DURATION = 200  # seconds
 def _padded(rows: Array) -> Array:
     """Return `rows` as float32, with a row of zeros after them."""
     padding = np.zeros_like(rows[:1])
-    return np.concatenate([rows, padding]).astype(np.float32, copy=False)
+    return np.concatenate([rows, padding], dtype=np.float32)
 
 
 def _principal_directions(content: Array, count: int) -> Array:
@@ -36,10 +36,10 @@ class Tracks:
     `facts` is a tensor of the style, the reduced content and, last, the log of the track's length.
     `rarity` falls from 1 the more often listeners pick the track.
     `profiles` holds what compiled code needs of each track, side by side in one record.
+    `scratch` has an integer for each row, which compiled code may use and must leave at zero.
     """
 
     kept = ("sums", "time", "columns")
-    transient = ("_counters",)
 
     def __init__(self, setup: Setup, counters: bool, style_width: int) -> None:
         self.setup = setup
@@ -82,15 +82,11 @@ class Tracks:
         add_up(timelines, self.time, self.sums)
         self._count()
 
-    def counters(self, fold: int) -> Tensor:
-        """Return how each track was received [tracks + 1, columns] by the listeners outside `fold`."""
-        if fold not in self._counters:
-            if self.use_counters:
-                values = self.counts.counters(fold)
-            else:
-                values = np.zeros((len(self) + 1, len(COUNTER_NAMES)), np.float32)
-            self._counters[fold] = self.tensor(values)
-        return self._counters[fold]
+    def counters(self, ids: Array, fold: int) -> Tensor:
+        """Return how the tracks `ids` [...] were received [..., columns] by the listeners outside `fold`."""
+        if self.use_counters:
+            return self.tensor(self.counts.counters(ids, fold))
+        return self.facts.new_zeros(*ids.shape, len(COUNTER_NAMES))
 
     def tensor(self, values: Array) -> Tensor:
         """Return an array as a tensor on the agent's device. On the CPU the two may share memory."""
@@ -121,6 +117,7 @@ class Tracks:
         style = unit(content + unit(self._sum_by_artist(content)))
         length = np.nan_to_num(np.log(catalogue.duration.clip(1) / USUAL_DURATION))
         facts = np.hstack([2 * style, 2 * content, length[:, None]])
+        self.scratch = np.zeros(len(self) + 1, np.int32)
         self.style = _padded(style)
         self.facts = self.tensor(_padded(facts))
         self.released = np.append(catalogue.released, 0)
@@ -139,7 +136,6 @@ class Tracks:
 
     def _count(self) -> None:
         self.counts = Counts(self.sums, self.catalogue, self.time)
-        self._counters: dict[int, Tensor] = {}
         picks = self.counts.totals[:, ORGANIC]
         self.rarity = _padded((1 + picks / (picks.mean() + 1)) ** -0.5)
         self.profiles["rarity"] = self.rarity

@@ -12,6 +12,7 @@ from simrec import AgentError, Array, Training
 
 from .budget import Budget
 from .config import Schedule
+from .row_optimiser import SQUARES_DECAY, RowRMSprop
 from .windows import Timelines, Windows
 
 if TYPE_CHECKING:
@@ -48,10 +49,11 @@ def seeded_torch(seed: int, device: str) -> Iterator[None]:
 class ModelTrainer:
     """Trains one model with AdamW within its budget, on windows of `queries` examples each.
 
+    Embedding tables with sparse gradients have an optimiser that touches only the rows in use.
     The model is in eval mode except while it trains.
     """
 
-    kept = ("model", "optimiser", "budget", "trained_until")
+    kept = ("model", "optimiser", "row_optimiser", "budget", "trained_until")
 
     def __init__(self, model: nn.Module, schedule: Schedule, agent: "NeuralAgent", queries: int) -> None:
         self.model = model.to(agent.setup.device).eval()
@@ -62,14 +64,22 @@ class ModelTrainer:
         self.budget = Budget(agent.setup, schedule.warm_start, schedule.per_day)
         self.trained_until = -math.inf
 
-        tables = {layer.weight for layer in model.modules() if isinstance(layer, nn.Embedding)}
+        embeddings = [layer for layer in model.modules() if isinstance(layer, nn.Embedding)]
+        tables = {layer.weight for layer in embeddings}
+        sparse_tables = {layer.weight for layer in embeddings if layer.sparse}
         weights = [weight for weight in model.parameters() if weight.requires_grad]
+        dense = [weight for weight in weights if weight not in sparse_tables]
         groups = [
-            {"params": [weight for weight in weights if weight not in tables], "boost": 1.0},
-            {"params": [weight for weight in weights if weight in tables], "boost": schedule.table_boost},
+            {"params": [weight for weight in dense if weight not in tables], "boost": 1.0},
+            {"params": [weight for weight in dense if weight in tables], "boost": schedule.table_boost},
         ]
         self.optimiser = torch.optim.AdamW(
-            groups, betas=(0.9, 0.99), weight_decay=schedule.weight_decay, fused=True
+            groups, betas=(0.9, SQUARES_DECAY), weight_decay=schedule.weight_decay, fused=True
+        )
+        self.row_optimiser = RowRMSprop(
+            [weight for weight in weights if weight in sparse_tables],
+            boost=schedule.table_boost,
+            weight_decay=schedule.weight_decay,
         )
 
     @property
@@ -103,21 +113,20 @@ class ModelTrainer:
         if not self.has_trained:
             height = min(1.5 * (1 - step / steps), 1)
             share = min((step + 1) / RAMP_STEPS, share + (1 - share) * height)
-        for group in self.optimiser.param_groups:
+        for group in self.optimiser.param_groups + self.row_optimiser.param_groups:
             group["lr"] = self.schedule.learning_rate * group["boost"] * share
 
     def _descend(self, loss: Tensor) -> Tensor:
         if not isinstance(loss, Tensor) or loss.ndim or not loss.requires_grad:
             raise AgentError("its loss should be a tensor of one number that depends on its weights")
-        layers, tables = self.optimiser.param_groups
+        layers, dense_tables = self.optimiser.param_groups
         for weight in layers["params"]:
             weight.grad = None
-        # Each look-up adds its few rows to a table's one gradient, and need not make a whole new one.
-        for weight in tables["params"]:
-            if weight.grad is None:
-                weight.grad = torch.zeros_like(weight)
-            else:
-                weight.grad.zero_()
+        # A dense gradient to add to lets AdamW take a table that is looked up with `sparse=True` after all.
+        for weight in dense_tables["params"]:
+            weight.grad = torch.zeros_like(weight)
+        self.row_optimiser.zero_grad()
         loss.backward()
         self.optimiser.step()
+        self.row_optimiser.step()
         return loss.detach()

@@ -20,7 +20,7 @@ from .config import STUDENT_SETTINGS, SonaConfig
 from .decoder import Decoder
 from .estimates import AUDITED, sona_estimate
 from .ranking_module import RankingModule
-from .semantic_ids import PAIRS_PER_WINDOW, Quantiser, Refiner
+from .semantic_ids import KMEANS_ROUNDS, PAIRS_PER_WINDOW, Quantiser, Refiner
 from .trie import Trie
 
 RECALL_AT = 10
@@ -104,7 +104,7 @@ class Sona(AssembledAgent):
             self.sources["fresh"] = fresh, config.fresh_candidates
 
         self.refiner_trainer = self.add_trainer(self.refiner, config.ids.refinement, PAIRS_PER_WINDOW)
-        self._assign_ids(start=None)
+        self._assign_ids(start=None, rounds=1)  # these serve only until there are events to fit on
         self.ids_fitted = False
         return nn.ModuleList([self.encoder, self.decoder, self.ranking])
 
@@ -124,7 +124,7 @@ class Sona(AssembledAgent):
         """Give fresh tracks codes from the quantiser as it is. The decoder may or may not propose them."""
         coded = len(self.trie.codes)
         if coded < len(self.tracks):
-            fresh = self.quantiser.encode(self.refiner.catalogue()[coded:])
+            fresh = self.quantiser.encode(self.refiner.catalogue(first=coded))
             self.trie = Trie(np.concatenate([self.trie.codes, fresh]))
         super().index()
 
@@ -197,12 +197,12 @@ class Sona(AssembledAgent):
     def _fit_ids(self, training: Training, timelines: Timelines) -> None:
         self.refiner.stand_in_for_content(timelines)
         self.refiner_trainer.train(training, timelines, self.refiner.loss)
-        self._assign_ids(start=self.quantiser if self.ids_fitted else None)
+        self._assign_ids(start=self.quantiser if self.ids_fitted else None, rounds=KMEANS_ROUNDS)
         self.ids_fitted = True
 
-    def _assign_ids(self, start: Quantiser | None) -> None:
+    def _assign_ids(self, start: Quantiser | None, rounds: int) -> None:
         vectors = self.refiner.catalogue()
-        self.quantiser = Quantiser(vectors, self.codes, self.rng, start)
+        self.quantiser = Quantiser(vectors, self.codes, self.rng, start, rounds)
         self.trie = Trie(self.quantiser.encode(vectors))
 
     def _pool(self, batch: SonaBatch, beam: int) -> Array:

@@ -17,6 +17,7 @@ from ..shared.estimates import (
     Pass,
     base_estimate,
     dense_pass,
+    embedding_weights,
     serving_estimate,
     tensors_estimate,
     training_estimate,
@@ -24,7 +25,7 @@ from ..shared.estimates import (
 )
 from .config import SonaConfig
 from .decoder import MAX_PAIRS
-from .semantic_ids import LEVELS, PAIRS_PER_WINDOW
+from .semantic_ids import LEVELS, PAIRS_PER_WINDOW, SAMPLE_PER_CODE
 
 AUDITED = 8  # one request in this many also goes to the teacher, to measure Teacher Recall
 CLUSTERING_SECONDS = 3e-7  # for a track and a code, over all levels and rounds
@@ -50,12 +51,19 @@ def _semantic_ids(config: SonaConfig, workload: Workload, codes: int, history: i
     schedule = config.ids.refinement
     contrast = dense_pass(PAIRS_PER_WINDOW, 2 * config.style_width, schedule.batch)
     refinement = training_estimate(
-        schedule, workload, weights=weights, window=contrast, queries=PAIRS_PER_WINDOW, history=history
+        schedule,
+        workload,
+        weights=weights,
+        in_tables=weights,
+        window=contrast,
+        queries=PAIRS_PER_WINDOW,
+        history=history,
     )
-    seconds = CLUSTERING_SECONDS * workload.tracks * codes
+    sampled = min(workload.tracks, SAMPLE_PER_CODE * codes)
+    seconds = CLUSTERING_SECONDS * sampled * codes
     clustering = Estimate(
-        working_bytes=FLOAT_BYTES * workload.tracks * codes,  # the distances
-        warm_start_seconds=2 * seconds,  # before refinement and after it
+        working_bytes=FLOAT_BYTES * sampled * codes,  # the distances
+        warm_start_seconds=seconds,
         daily_seconds=seconds if config.ids.refresh else 0,
     )
     return tensors_estimate(weights) + refinement + clustering
@@ -70,6 +78,7 @@ def _student(config: SonaConfig, workload: Workload, codes: int, history: int) -
     encoder = config.encoder
     # The decoder and the ranking module each have a table of prefixes.
     prefixes = 2 * (min(codes**2, MAX_PAIRS) + LEVELS * codes)
+    in_tables = embedding_weights(workload, encoder.width) + prefixes * encoder.width
     weights = encoder_weights(encoder, workload)
     weights += (prefixes + LEVELS * codes) * encoder.width
     weights += transformer_weights(encoder.width, config.decoder_layers + config.ranker_layers)
@@ -84,7 +93,13 @@ def _student(config: SonaConfig, workload: Workload, codes: int, history: int) -
         flops = window.flops + unheld.flops / TRAINING_PASSES
         window = Pass(flops=flops, floats=max(window.floats, unheld.floats))
     training = training_estimate(
-        config.training, workload, weights=weights, window=window, queries=encoder.queries, history=history
+        config.training,
+        workload,
+        weights=weights,
+        in_tables=in_tables,
+        window=window,
+        queries=encoder.queries,
+        history=history,
     )
     return tensors_estimate(weights) + training
 

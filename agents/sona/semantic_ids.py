@@ -1,16 +1,14 @@
 """Semantic IDs: content vectors, refined by who hears tracks together, then cut into codes."""
 
-import warnings
-
 import numpy as np
 import torch
-from scipy.cluster.vq import kmeans2, vq
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from simrec import Array
 
-from ..shared.layers import zero_table
+from ..shared.clusters import fit_centres, nearest_centres, sample_rows
+from ..shared.layers import in_chunks, zero_table
 from ..shared.losses import weighted_mean
 from ..shared.tracks import Tracks
 from ..shared.windows import Timelines, Windows
@@ -21,6 +19,7 @@ TEMPERATURE = 0.1
 CONTENT_PULL = 0.1
 PAIRS_PER_WINDOW = 16
 KMEANS_ROUNDS = 15
+SAMPLE_PER_CODE = 128  # tracks on which the codebooks are fitted
 
 
 def lacks_content(tracks: Tracks) -> Array:
@@ -75,9 +74,9 @@ class Refiner(nn.Module):
         return normalize(content + self.shared(style) + own, dim=-1, eps=0.1)
 
     @torch.no_grad()
-    def catalogue(self) -> Array:
-        """Return every released track's refined vector, [tracks, width]."""
-        return self(np.arange(len(self.tracks))).cpu().numpy()
+    def catalogue(self, first: int = 0) -> Array:
+        """Return the refined vectors [tracks, width] of the released tracks, from the id `first` on."""
+        return in_chunks(self, np.arange(first, len(self.tracks))).cpu().numpy()
 
     def loss(self, windows: Windows) -> Tensor:
         """Return InfoNCE between an enjoyed play and the next in its session, held near the content."""
@@ -100,25 +99,24 @@ class Quantiser:
     kept = ("codebooks",)
 
     def __init__(
-        self, vectors: Array, codes: int, rng: np.random.Generator, start: "Quantiser | None"
+        self, vectors: Array, codes: int, rng: np.random.Generator, start: "Quantiser | None", rounds: int
     ) -> None:
         """With `start`, clusters begin where that quantiser's ended, so that codes keep their meaning."""
         self.codebooks: list[Array] = []
+        vectors = sample_rows(vectors, SAMPLE_PER_CODE * codes, rng)
         for level in range(LEVELS):
             drawn = rng.choice(len(vectors), min(codes, len(vectors)), replace=False)
             centres = start.codebooks[level] if start else vectors[drawn]
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "One of the clusters is empty")  # it shows in `code_use`
-                codebook, _ = kmeans2(vectors, centres, iter=KMEANS_ROUNDS, minit="matrix")
+            codebook = fit_centres(vectors, centres, rounds)
             self.codebooks.append(codebook)
-            nearest, _ = vq(vectors, codebook)
+            nearest = nearest_centres(vectors, codebook)
             vectors = vectors - codebook[nearest]
 
     def encode(self, vectors: Array) -> Array:
         """Return the codes [tracks, LEVELS] of `vectors` [tracks, width]."""
         codes = np.empty((len(vectors), LEVELS), np.int64)
         for level, codebook in enumerate(self.codebooks):
-            nearest, _ = vq(vectors, codebook)
+            nearest = nearest_centres(vectors, codebook)
             codes[:, level] = nearest
             vectors = vectors - codebook[nearest]
         return codes

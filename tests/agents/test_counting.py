@@ -42,8 +42,9 @@ def test_a_listeners_nth_play_of_a_track_counts_one_nth(setup, training):
 def test_a_folds_counters_are_those_of_a_log_without_its_listeners(setup, training, fold):
     others = replace(training, events=training.events[training.events["listener"] % FOLDS != fold])
     whole, without = counted(setup, training), counted(setup, others)
-    np.testing.assert_allclose(whole.counters(fold), without.counters(fold), atol=1e-4)
-    assert not np.allclose(whole.counters(fold - 1 if fold else 1), without.counters(fold), atol=0.01)
+    ids = np.arange(len(whole))
+    np.testing.assert_allclose(whole.counters(ids, fold), without.counters(ids, fold), atol=1e-4)
+    assert not np.allclose(whole.counters(ids, (fold + 1) % FOLDS), without.counters(ids, fold), atol=0.01)
 
 
 def test_a_window_is_a_stretch_of_one_timeline_and_half_reach_the_new_events(setup, training):
