@@ -68,8 +68,9 @@ class NeuralConfig(Group):
     """A preset of widths, depths and budgets. Settings given beside it win."""
     counters: bool = True
     """Whether models see how each track and artist has been received by other listeners."""
-    style_width: Count = Field(16, ge=1, le=256)
-    """Dimensions to which the tracks' content is reduced, or padded, whatever it has in the data."""
+    style_width: Count | None = Field(None, ge=1, le=256)
+    """Dimensions to which the tracks' content is reduced, or padded. null keeps those that it has in the
+    data, up to 32."""
     training: Schedule = Schedule()
 
     def unused(self) -> Unused:

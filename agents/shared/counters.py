@@ -211,6 +211,16 @@ class Counts:
         _describe_tracks(flat, self._of_tracks, self.catalogue.artist, self._ages, fold, others, described)
         return as_floats(described.tracks).take(flat.reshape(ids.shape), 0)
 
+    def rarity(self) -> Array:
+        """Return [tracks + 1, FOLDS]: it falls from 1 the more the listeners outside a fold pick a track."""
+        rarity = np.ones((len(self.totals) + 1, FOLDS), np.float32)
+        rarity[-1] = 0  # the padding
+        picked = np.flatnonzero(self.totals[:, ORGANIC])
+        picks = self.totals[picked, ORGANIC] - self._of_tracks.by_fold[:, picked, ORGANIC]  # [FOLDS, picked]
+        means = picks.sum(1, keepdims=True) / len(self.totals)
+        rarity[picked] = 1 / np.sqrt(1 + picks / (means + 1)).T
+        return rarity
+
     def hottest(self, count: int) -> Array:
         """Return the `count` tracks that were finished most in the last days, or all if there are fewer."""
         if len(self._hottest) < min(count, len(self.totals)):

@@ -7,11 +7,12 @@ from simrec import DAY, EVENT, Estimate, Workload
 
 from .cell_index import EXACT_UP_TO, HEAD, REBUILD_EVERY, TRACKS_READ
 from .config import NeuralConfig, Schedule
+from .tracks import WIDEST_STYLE
 
 SERVING_BATCH = 64  # requests at a time, which keeps the work within the processor's cache
 QUERIES = 64  # events of a training window that are predicted, unless an agent says otherwise
 FLOAT_BYTES = 4
-FEATURE_WIDTH = 81  # of a candidate, without any from plugins
+FEATURE_WIDTH = 85  # of a candidate, without any from plugins
 ROWS_PER_TRACK = 1.15  # of an embedding, which also has one for each artist
 
 FLOPS = 55e9  # a second
@@ -97,10 +98,15 @@ def embedding_weights(workload: Workload, width: int) -> float:
     return ROWS_PER_TRACK * workload.tracks * width
 
 
+def style_width(config: NeuralConfig) -> int:
+    """Return the most dimensions that the tracks' style can have."""
+    return config.style_width or WIDEST_STYLE
+
+
 def base_estimate(config: NeuralConfig, workload: Workload, history: int) -> Estimate:
     """Return what every neural agent needs for its `Tracks`, its timelines and the windows that it serves."""
     job_seconds = COUNTING_SECONDS_PER_EVENT * workload.events + COUNTING_SECONDS_PER_TRACK * workload.tracks
-    track_bytes = TRACK_BYTES + STYLE_COPIES * FLOAT_BYTES * config.style_width
+    track_bytes = TRACK_BYTES + STYLE_COPIES * FLOAT_BYTES * style_width(config)
     return Estimate(
         state_bytes=track_bytes * workload.tracks,
         working_bytes=EVENT_BYTES * workload.events + _window_bytes(SERVING_BATCH, history),

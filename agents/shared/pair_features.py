@@ -13,9 +13,10 @@ from simrec import DAY, HOUR, Array, Events
 from simrec.kernels.compiled import Record, entry, inlined
 
 from .context import first_real
+from .counters import FORGOTTEN
 from .records import as_floats, column_names, layout
 from .tracks import Tracks
-from .windows import Windows
+from .windows import FOLDS, Windows
 
 # How much the listener has played, picked and liked some tracks, and how those plays went.
 AFFINITY = layout("plays", "picks", "surprise", "likes")
@@ -36,14 +37,19 @@ OWN_PAST = layout(
     "within_a_day",
     "within_days",
 )
+# How new the candidate is, and how much its artist was played late in this session. An agent can't know over
+# what span either matters, so each comes at several scales.
+FRESHNESS = layout("day", "week", "month")
+ARTIST_LATELY = layout("of_3_plays", "of_10_plays", "of_30_plays")
 PAIR = layout(
-    ("history", LIKENESSES), ("session", LIKENESSES), ("own_past", OWN_PAST), "freshness", "artist_lately"
+    ("history", LIKENESSES),
+    ("session", LIKENESSES),
+    ("own_past", OWN_PAST),
+    ("freshness", FRESHNESS),
+    ("artist_lately", ARTIST_LATELY),
 )
 PAIR_NAMES = column_names(PAIR)
 OWN_PAST_NAMES = column_names(OWN_PAST)
-
-FRESHNESS_SPAN = 14 * DAY
-LATELY = 8  # plays of the session that `artist_lately` counts
 
 # A bag is an array [rows, slots], so that a loop over slots runs on vector units. The rows from
 # FIRST_STYLE_ROW on hold each slot's style.
@@ -191,11 +197,31 @@ def _describe_own_past(tally: Record, time: float, all_picks: float, past: Recor
 
 
 @inlined(reorder_sums=True)
-def _count_artist_lately(session_bag: Array, size: int, artist: float) -> int:
+def _fade(half_lives: float) -> float:
+    return np.exp2(-np.float32(half_lives)) if half_lives < FORGOTTEN else ZERO
+
+
+@inlined(reorder_sums=True)
+def _describe_freshness(days: float, freshness: Record) -> None:
+    freshness.day = _fade(days)
+    freshness.week = _fade(days / 7)
+    freshness.month = _fade(days / 30)
+
+
+@inlined(reorder_sums=True)
+def _artist_in_last(plays: int, session_bag: Array, size: int, artist: float) -> float:
+    """Return how many of the session's last `plays` were by the artist, over the root of `plays`."""
     count = 0
-    for slot in range(max(size - LATELY, 0), size):
+    for slot in range(max(size - plays, 0), size):
         count += session_bag[ARTIST, slot] == artist
-    return count
+    return count / math.sqrt(plays)
+
+
+@inlined(reorder_sums=True)
+def _describe_artist_lately(session_bag: Array, size: int, artist: float, lately: Record) -> None:
+    lately.of_3_plays = _artist_in_last(3, session_bag, size, artist)
+    lately.of_10_plays = _artist_in_last(10, session_bag, size, artist)
+    lately.of_30_plays = _artist_in_last(30, session_bag, size, artist)
 
 
 @inlined(reorder_sums=True)
@@ -212,6 +238,7 @@ def _describe_pairs(
     opens_session: Array,
     candidates: Array,
     profiles: Array,
+    rarity: Array,
     released: Array,
     scratch: Scratch,
     likenesses: bool,
@@ -248,8 +275,8 @@ def _describe_pairs(
                     tally = tallies[slot_of[track] - 1]
                     _describe_own_past(tally, event.time, history_totals.picks, pair.own_past)
                 age = max(event.time - released[track], 0.0)
-                pair.freshness = math.exp(-age / FRESHNESS_SPAN)
-                pair.artist_lately = _count_artist_lately(session_bag, in_session, candidate.artist) / 2
+                _describe_freshness(age / DAY, pair.freshness)
+                _describe_artist_lately(session_bag, in_session, candidate.artist, pair.artist_lately)
             if event.track < 0:
                 continue
 
@@ -264,7 +291,7 @@ def _describe_pairs(
             _add_to_tally(tallies[slot], event, surprise)
             # Repeats of a track say less and less about others, and picking a hit says little.
             fading = 1 / math.sqrt(tallies[slot].plays)
-            pick = event.organic * profile.rarity
+            pick = event.organic * rarity[event.track, event.listener % FOLDS]
             faded_pick = pick * (fading * fading)
             _add_play(history_bag, history_totals, slot, fading, faded_pick, surprise, event.like)
             if at >= first_bagged:
@@ -295,6 +322,7 @@ def _pairs(windows: Windows, candidates: Array, tracks: Tracks, likenesses: bool
         opens_session=windows.behaviour.opens_session,
         candidates=np.ascontiguousarray(candidates, np.int64),
         profiles=tracks.profiles,
+        rarity=tracks.rarity,
         released=tracks.released,
         scratch=scratch,
         likenesses=likenesses,

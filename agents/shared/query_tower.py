@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from .context import SERVING_CONTEXT_WIDTH
 from .layers import MLP, TrackEmbedding
-from .windows import Windows
+from .windows import FOLDS, Windows
 
 SESSION_SPAN = 32  # events of a session that a query looks back over
 POOLS = ("enjoyed", "picks", "surprises", "session_picks", "session_surprises")
@@ -74,7 +74,8 @@ class QueryTower(nn.Module):
 
         counted = (events["track"] >= 0) & (organic | ~events["organic"])
         enjoyed = counted & windows.enjoyed[:, span]
-        picks = (counted & events["organic"]) * tracks.rarity[events["track"]]
+        rarity = tracks.rarity[events["track"], events["listener"] % FOLDS]
+        picks = (counted & events["organic"]) * rarity
         surprises = counted * behaviour.surprise[:, span]
         weights = np.stack([enjoyed, picks, surprises], 1, dtype=np.float32)  # [batch, 3, events]
 

@@ -7,11 +7,12 @@ from torch.nn.functional import embedding
 
 from simrec import Array, Catalogue, Setup, Training
 
-from .counters import COUNTER_NAMES, ORGANIC, SUMS, Counts, add_up
+from .counters import COUNTER_NAMES, SUMS, Counts, add_up
 from .vectors import unit
 from .windows import FOLDS, Timelines
 
 USUAL_DURATION = 200  # seconds
+WIDEST_STYLE = 32  # dimensions, unless the settings ask for more
 
 
 def _padded(rows: Array) -> Array:
@@ -29,23 +30,31 @@ def _principal_directions(content: Array, count: int) -> Array:
     return basis
 
 
+def _natural_width(content: Array) -> int:
+    """Return the content's own width, up to a limit. Where some is missing, its stand-ins get the most."""
+    if not content.any(1).all() or (content == content[0]).all():
+        return WIDEST_STYLE
+    return min(content.shape[1], WIDEST_STYLE)
+
+
 class Tracks:
     """Tables with a row for each released track, then one of zeros that the padding id -1 lands on.
 
     `style` [tracks + 1, style_width] is the content, reduced to that width and averaged with the artist's.
     `facts` is a tensor of the style, the reduced content and, last, the log of the track's length.
-    `rarity` falls from 1 the more often listeners pick the track.
+    `rarity` [tracks + 1, FOLDS] falls from 1 the more often the listeners outside a fold pick the track. A
+    listener's own fold is always left out, or in training their later picks would show in it.
     `profiles` holds what compiled code needs of each track, side by side in one record.
     `scratch` has an integer for each row, which compiled code may use and must leave at zero.
     """
 
     kept = ("sums", "time", "columns")
 
-    def __init__(self, setup: Setup, counters: bool, style_width: int) -> None:
+    def __init__(self, setup: Setup, counters: bool, style_width: int | None) -> None:
         self.setup = setup
         self.use_counters = counters
-        self.style_width = style_width
-        self.basis = _principal_directions(setup.catalogue.content, style_width)
+        self.style_width = style_width or _natural_width(setup.catalogue.content)
+        self.basis = _principal_directions(setup.catalogue.content, self.style_width)
         self.catalogue = setup.catalogue
         self.sums = np.zeros((FOLDS, setup.capacity.tracks, SUMS), np.float32)
         self.time = float(setup.catalogue.released.max())  # up to which the sums have counted
@@ -125,7 +134,7 @@ class Tracks:
 
         # The style's width is part of the record's type, so Numba compiles its loops for the width that
         # the data has. Ids are exact in float32 up to 16 million.
-        scalars = [(name, np.float32) for name in ("track", "artist", "genre", "rarity")]
+        scalars = [(name, np.float32) for name in ("track", "artist", "genre")]
         profile = np.dtype([("style", np.float32, (style.shape[1],)), *scalars], align=True)
         self.profiles = np.zeros(len(self) + 1, profile)
         released = self.profiles[:-1]
@@ -136,6 +145,4 @@ class Tracks:
 
     def _count(self) -> None:
         self.counts = Counts(self.sums, self.catalogue, self.time)
-        picks = self.counts.totals[:, ORGANIC]
-        self.rarity = _padded((1 + picks / (picks.mean() + 1)) ** -0.5)
-        self.profiles["rarity"] = self.rarity
+        self.rarity = self.counts.rarity()

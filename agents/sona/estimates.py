@@ -19,6 +19,7 @@ from ..shared.estimates import (
     dense_pass,
     embedding_weights,
     serving_estimate,
+    style_width,
     tensors_estimate,
     training_estimate,
     transformer_weights,
@@ -47,9 +48,9 @@ def sona_estimate(config: SonaConfig, workload: Workload) -> Estimate:
 
 
 def _semantic_ids(config: SonaConfig, workload: Workload, codes: int, history: int) -> Estimate:
-    weights = 2 * config.style_width * workload.tracks
+    weights = 2 * style_width(config) * workload.tracks
     schedule = config.ids.refinement
-    contrast = dense_pass(PAIRS_PER_WINDOW, 2 * config.style_width, schedule.batch)
+    contrast = dense_pass(PAIRS_PER_WINDOW, 2 * style_width(config), schedule.batch)
     refinement = training_estimate(
         schedule,
         workload,

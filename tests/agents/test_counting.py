@@ -5,9 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from simrec import DAY, enjoyed
+from simrec.events import join
 from simrec_agents.shared.counters import FINDERS, LIKES, PLAYS
+from simrec_agents.shared.pair_features import pair_features
 from simrec_agents.shared.tracks import Tracks
 from simrec_agents.shared.windows import FOLDS, Timelines
 from simrec_agents.sona.copying import KINDS, plays_under
@@ -45,6 +48,39 @@ def test_a_folds_counters_are_those_of_a_log_without_its_listeners(setup, traini
     ids = np.arange(len(whole))
     np.testing.assert_allclose(whole.counters(ids, fold), without.counters(ids, fold), atol=1e-4)
     assert not np.allclose(whole.counters(ids, (fold + 1) % FOLDS), without.counters(ids, fold), atol=0.01)
+
+
+@pytest.mark.parametrize("name", ["cascade", "mobius"])
+def test_a_listeners_later_picks_change_nothing_that_a_model_reads_of_them(bench, training, name):
+    agent = bench(name, budget=0).build()
+    listeners = agent.setup.capacity.listeners
+    windows = Timelines(training, listeners).sample(np.random.default_rng(0), 8, agent.history, 16)
+    # Afterwards, the same listeners pick everything that they had picked once more.
+    later = windows.events[windows.events["organic"] & (windows.events["track"] >= 0)]
+    later["time"] = training.time
+    candidates = np.tile(later["track"][:5], (8, 16, 1))
+
+    def read_after(events):
+        job = replace(training, events=events)
+        agent.tracks.learn(job, Timelines(job, listeners))
+        with torch.no_grad():
+            vectors = agent.model(windows) if name == "cascade" else agent.model.queries(windows)
+        return vectors, pair_features(windows, candidates, agent.tracks)
+
+    plain = read_after(training.events)
+    with_own = read_after(join([training.events, later]))
+    later["listener"] = (later["listener"] + 1) % listeners
+    with_others = read_after(join([training.events, later]))
+    for before, own, others in zip(plain, with_own, with_others, strict=True):
+        np.testing.assert_allclose(own, before, atol=1e-5)
+        assert not np.allclose(others, before, atol=1e-3)
+
+
+@pytest.mark.parametrize(("dimensions", "width"), [(5, 5), (20, 20), (100, 32)])
+def test_the_styles_width_follows_the_content(setup, dimensions, width):
+    content = np.random.default_rng(0).standard_normal((len(setup.catalogue), dimensions), np.float32)
+    setup = replace(setup, catalogue=replace(setup.catalogue, content=content))
+    assert Tracks(setup, counters=True, style_width=None).style.shape[1] == width
 
 
 def test_a_window_is_a_stretch_of_one_timeline_and_half_reach_the_new_events(setup, training):
