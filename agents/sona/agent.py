@@ -81,7 +81,7 @@ class Sona(AssembledAgent):
         config = self.config
         self.history = max(config.feature_history, config.encoder.history, config.teacher.encoder.history)
         self.queries = config.encoder.queries
-        self.codes = min(config.ids.codes, len(self.tracks))
+        self.codes = config.ids.codes_for(len(self.tracks))
         self.build_features(pairs=config.pair_features)
 
         self.refiner = Refiner(self.tracks)

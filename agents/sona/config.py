@@ -9,6 +9,10 @@ from simrec import FRESH_AGE, Count, Duration
 from ..argus.config import EncoderConfig, TeacherConfig
 from ..shared.config import MAX_CANDIDATES, Group, PartsConfig, Schedule, SourceCounts, Unused, because
 from ..shared.sources import SOURCES
+from .semantic_ids import LEVELS
+
+SMALL_CATALOGUE = 6000  # tracks
+FEWEST_CODES = 64  # at each level, by default
 
 # These first matter once the teacher has trained, and change the shape of nothing that is checkpointed.
 STUDENT_SETTINGS = (
@@ -25,12 +29,18 @@ STUDENT_SETTINGS = (
 
 
 class IdConfig(Group):
-    codes: Count = Field(64, ge=2, le=65_536)
-    """Codes at each of the three levels."""
+    codes: Count | None = Field(None, ge=2, le=65_536)
+    """Codes at each of the three levels. null follows the catalogue: 64 up to 6,000 tracks, and then its cube
+    root, so that there are as many possible IDs for each track."""
     refinement: Schedule = Schedule(warm_start=25_000, per_day=0, table_boost=1)
     """Contrastive training on tracks heard together. A warm start of 0 leaves content as it is."""
     refresh: bool = False
     """Whether the codes are refitted whenever the teacher is refreshed, rather than frozen."""
+
+    def codes_for(self, tracks: int) -> int:
+        """Return the number of codes at each level for a catalogue of this size."""
+        growth = max(tracks / SMALL_CATALOGUE, 1) ** (1 / LEVELS)
+        return min(self.codes or round(FEWEST_CODES * growth), tracks)
 
     def unused(self) -> Unused:
         if not self.refresh:
@@ -41,7 +51,6 @@ class SonaConfig(PartsConfig):
     SHIPPED: ClassVar = {"source": SOURCES}
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
         "workstation": {
-            "ids": {"codes": 64},
             "encoder": {"history": 512, "layers": 4, "width": 128, "compress": True},
             "teacher": {
                 "encoder": {"history": 512, "layers": 4, "width": 192},

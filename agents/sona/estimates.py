@@ -36,7 +36,7 @@ CODE_FLOATS = 4  # for each code that a token could write next: its logit, and t
 def sona_estimate(config: SonaConfig, workload: Workload) -> Estimate:
     """Return the sum of the estimates of Sona's parts."""
     history = max(config.feature_history, config.encoder.history, config.teacher.encoder.history)
-    codes = min(config.ids.codes, workload.tracks)
+    codes = config.ids.codes_for(int(workload.tracks))
     pool = config.beam + config.fresh_candidates + sum(config.sources.values())
     total = base_estimate(config, workload, history)
     total += _semantic_ids(config, workload, codes, history)

@@ -14,6 +14,7 @@ from simrec_agents.shared.cell_index import CellIndex, best_among
 from simrec_agents.shared.clusters import nearest_centres
 from simrec_agents.shared.records import distinct
 from simrec_agents.shared.row_optimiser import SHRINK_EVERY, SQUARES_DECAY, RowRMSprop
+from simrec_agents.sona.config import IdConfig
 
 
 @pytest.fixture
@@ -142,3 +143,10 @@ def test_the_tail_is_rebuilt_when_due_and_no_track_is_ever_out_of_reach(bench, l
         agent.learn(replace(made.training(9, since=7), time=day * DAY, days=1))
         assert tail.built_at == built_on * DAY
         assert set(tail.head()) | set(tail.members) == set(range(len(agent.tracks)))
+
+
+@pytest.mark.parametrize(
+    ("given", "tracks", "codes"), [(None, 12, 12), (None, 6000, 64), (None, 48_000, 128), (64, 48_000, 64)]
+)
+def test_sonas_codes_follow_the_catalogue_unless_they_are_given(given, tracks, codes):
+    assert IdConfig(codes=given).codes_for(tracks) == codes
