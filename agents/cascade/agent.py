@@ -65,7 +65,10 @@ class Cascade(AssembledAgent):
 
     def fit(self, training: Training, timelines: Timelines) -> None:
         self._calibrate(timelines)
+        was_untrained = not self.trainer.has_trained
         super().fit(training, timelines)
+        if was_untrained and self.trainer.has_trained:
+            self.tail.expire()
         self.model.keep_tail_up()
 
     def index(self) -> None:

@@ -99,6 +99,7 @@ class CandidateNetwork(nn.Module):
             self.head = np.union1d(head_tracks(tracks), spread)
         self.head_vectors = self.embedding.served(self.head)
 
+    @torch.no_grad()
     def search(self, requests: Requests, queries: Tensor, count: int, by_cosine: bool = False) -> Array:
         """Return the allowed tracks [batch, count] whose vectors best match `queries` [batch, width]."""
         scores = queries @ self.head_vectors.T
@@ -133,7 +134,7 @@ class Network(Source):
     """The tracks that the candidate network scores highest."""
 
     def propose(self, batch: Any, count: int) -> Array:
-        return batch.network.search(batch.requests, batch.listener_vectors[:, -1].detach(), count)
+        return batch.network.search(batch.requests, batch.listener_vectors[:, -1], count)
 
 
 class Neighbours(Source):

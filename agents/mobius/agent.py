@@ -61,7 +61,10 @@ class Mobius(NeuralAgent):
         self.quantised = None
 
     def fit(self, training: Training, timelines: Timelines) -> None:
+        was_untrained = not self.trainer.has_trained
         super().fit(training, timelines)
+        if was_untrained and self.trainer.has_trained:
+            self.tail.expire()
         self._keep_tail_up()
 
     def loss(self, windows: Windows) -> Tensor:
@@ -193,6 +196,7 @@ class Mobius(NeuralAgent):
         return pad(by_vector, (0, 1), value=1.0).cpu().numpy()  # the last column is for the business weight
 
     def _exact(self, requests: Requests, queries: Tensor, habits: Tensor, count: int) -> Array:
+        """Return the best of the head, which is every track unless there is a tail."""
         scores = log_click(cross_logits(queries, self.vectors, habits))
         if not len(self.tail):
             return requests.best((scores + self.log_weight).cpu().numpy(), count=count)

@@ -31,15 +31,13 @@ def head_tracks(tracks: Tracks) -> Array:
     """Return the ids of the fresh tracks and of those played most, in rising order."""
     totals = tracks.counts.totals
     demand = totals[:, PLAYS] + totals[:, TRENDING]
-    in_head = tracks.catalogue.released > tracks.time - FRESH_AGE
-    # In a catalogue that was released all at once, no track stands out as fresh.
-    in_head[:-HEAD] = False
+    # In a catalogue that was released all at once, every track is fresh.
+    fresh = np.flatnonzero(tracks.catalogue.released > tracks.time - FRESH_AGE)[-HEAD:]
     # NumPy's partition is slow among many equal values, so unplayed tracks stay out of it.
     played = np.flatnonzero(demand)
     if len(played) > HEAD:
         played = played[np.argpartition(demand[played], -HEAD)[-HEAD:]]
-    in_head[played] = True
-    return np.flatnonzero(in_head)
+    return np.union1d(played, fresh)
 
 
 @entry(reorder_sums=True)
@@ -82,10 +80,15 @@ class CellIndex:
     def __len__(self) -> int:
         return len(self.members)
 
+    def expire(self) -> None:
+        """Have the next `keep_up` rebuild the index, as it must after a warm start."""
+        self.built_at = -math.inf
+
     def keep_up(self, keys_of: Callable[[Array], Array]) -> None:
         """Rebuild the index if that is due. `keys_of` gives the vectors [n, width] of track ids [n]."""
         tracks = self.tracks
-        if len(tracks) <= EXACT_UP_TO or tracks.time < self.built_at + REBUILD_EVERY:
+        age = tracks.time - self.built_at  # negative if the agent comes from a later day of another run
+        if len(tracks) <= EXACT_UP_TO or 0 <= age < REBUILD_EVERY:
             return
         self.built_at = tracks.time
         in_tail = np.ones(len(tracks), bool)

@@ -43,11 +43,13 @@ class RowRMSprop(torch.optim.Optimizer):
         if not state:
             state["squares"] = torch.zeros_like(table)
             state["last_used"] = table.new_zeros(len(table))
-        if gradient.is_sparse:
+        if gradient.is_sparse and table.is_cpu:
             gradient = gradient.coalesce()
             rows = gradient.indices()[0]
             gradient = gradient.values()
-        else:  # the model read the table's weight directly
+        else:
+            # A GPU would have to be waited for to say which rows there are.
+            gradient = gradient.to_dense()
             rows = torch.arange(len(table), device=table.device)
 
         idle_steps = steps - state["last_used"].index_select(0, rows)

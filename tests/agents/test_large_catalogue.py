@@ -145,6 +145,17 @@ def test_the_tail_is_rebuilt_when_due_and_no_track_is_ever_out_of_reach(bench, l
         assert set(tail.head()) | set(tail.members) == set(range(len(agent.tracks)))
 
 
+@pytest.mark.parametrize("name", ["cascade", "mobius"])
+def test_a_tail_from_before_the_warm_start_is_replaced(bench, large, name):
+    made = bench(name)
+    agent = made.build(None)
+    agent.serve(made.requests(agent))
+    untrained = agent.tail.keys
+    assert len(untrained)
+    agent.learn(replace(made.training(), time=agent.tail.built_at + DAY))
+    assert agent.tail.keys is not untrained
+
+
 @pytest.mark.parametrize(
     ("given", "tracks", "codes"), [(None, 12, 12), (None, 6000, 64), (None, 48_000, 128), (64, 48_000, 64)]
 )
