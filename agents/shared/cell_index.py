@@ -11,7 +11,6 @@ import numpy as np
 
 from simrec import DAY, FRESH_AGE, Array, Requests
 from simrec.kernels.compiled import entry
-from simrec.kernels.ranking import best
 
 from .clusters import fit_centres, nearest_centres, sample_rows
 from .counters import PLAYS, TRENDING
@@ -131,7 +130,6 @@ def best_among(requests: Requests, scores: Array, candidates: Array, count: int)
     enough = count + requests.recent.shape[1]
     if requests.withheld is not None or scores.shape[1] <= enough:
         return requests.best(scores, candidates, count)
-    nothing_barred = requests.recent[:, :0]
-    columns = best(scores, None, recent=nothing_barred, tracks=scores.shape[1], count=enough)
-    chosen = np.take_along_axis(np.broadcast_to(candidates, scores.shape), columns, axis=1)
-    return requests.first(np.where(columns < 0, -1, chosen), count)
+    columns = np.argpartition(scores, -enough, axis=1)[:, -enough:]
+    likely = np.take_along_axis(np.broadcast_to(candidates, scores.shape), columns, axis=1)
+    return requests.best(np.take_along_axis(scores, columns, axis=1), likely, count)

@@ -8,7 +8,6 @@ import numpy as np
 
 from simrec import DAY, Array, Catalogue, Events
 from simrec.kernels.compiled import Record, entry, inlined
-from simrec.kernels.ranking import best
 
 from .context import PRIOR_FINISHED, PRIOR_PLAYS, was_finished
 from .records import as_floats, column_names, layout
@@ -224,10 +223,11 @@ class Counts:
     def hottest(self, count: int) -> Array:
         """Return the `count` tracks that were finished most in the last days, or all if there are fewer."""
         if len(self._hottest) < min(count, len(self.totals)):
-            trending = self.totals[None, :, TRENDING]
-            nothing_barred = np.zeros((1, 0), np.int64)
-            ranked = best(trending, None, recent=nothing_barred, tracks=len(self.totals), count=count)
-            self._hottest = ranked[ranked >= 0]
+            trending = self.totals[:, TRENDING]
+            finished = trending[trending > 0]
+            least = np.partition(finished, -count)[-count] if len(finished) > count else 0
+            contenders = np.flatnonzero(trending >= least)
+            self._hottest = contenders[np.argsort(-trending[contenders], kind="stable")]
         return self._hottest[:count]
 
     @cached_property

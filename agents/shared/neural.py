@@ -92,7 +92,7 @@ class NeuralAgent(Agent):
             layer_weights=transformer_weights(width, layers),
             history=history,
             window=tokens + dense_pass(QUERIES, width, USUAL_NEGATIVES),
-            request=tokens.without_gradients(layers) + catalogue_pass(workload, width),
+            request=tokens.without_gradients(layers) + catalogue_pass(workload.tracks, width),
         )
         return base_estimate(config, workload, history) + model
 

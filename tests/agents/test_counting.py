@@ -9,7 +9,7 @@ import torch
 
 from simrec import DAY, enjoyed
 from simrec.events import join
-from simrec_agents.shared.counters import FINDERS, LIKES, PLAYS
+from simrec_agents.shared.counters import FINDERS, LIKES, PLAYS, TRENDING
 from simrec_agents.shared.pair_features import pair_features
 from simrec_agents.shared.tracks import Tracks
 from simrec_agents.shared.windows import FOLDS, Timelines
@@ -81,6 +81,13 @@ def test_the_styles_width_follows_the_content(setup, dimensions, width):
     content = np.random.default_rng(0).standard_normal((len(setup.catalogue), dimensions), np.float32)
     setup = replace(setup, catalogue=replace(setup.catalogue, content=content))
     assert Tracks(setup, counters=True, style_width=None).style.shape[1] == width
+
+
+@pytest.mark.parametrize("count", [1, 25, 100_000])
+def test_the_hottest_tracks_are_the_first_in_order_of_trend(setup, training, count):
+    counts = counted(setup, training).counts
+    expected = np.argsort(-counts.totals[:, TRENDING], kind="stable")[:count]
+    np.testing.assert_array_equal(counts.hottest(count), expected)
 
 
 def test_a_window_is_a_stretch_of_one_timeline_and_half_reach_the_new_events(setup, training):

@@ -49,6 +49,7 @@ OTHER_VALUES = {
     "listener_cap": None,
     "retrieval": "ann",
     "sources": {"trending": 5},
+    "style_width": 8,
     "time_cap": "30s",
     "time_loss": "paper",
 }

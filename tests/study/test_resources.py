@@ -235,8 +235,10 @@ def build(name, own, tracks):
 def test_a_neural_agents_estimate_follows_the_model_that_it_builds(name):
     agent, expected = build(name, {"size": "workstation"}, tracks=8000)
     assert expected.history == agent.history
-    # Each trainer adds a gradient and two averages for every weight.
+    # Each trainer adds a gradient and two averages for a layer's weight, and one average for a table's.
     models = [trainer.model for trainer in agent.trainers]
     weights = sum(weight.nbytes for weight in torch.nn.ModuleList(models).parameters())
     optimisers = 3 * sum(weight.nbytes for model in models for weight in model.parameters())
+    for trainer in agent.trainers:
+        optimisers -= 2 * sum(table.nbytes for table in trainer.row_optimiser.param_groups[0]["params"])
     assert 0.9 < expected.device_state_bytes / (weights + optimisers) < 1.6
