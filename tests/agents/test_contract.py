@@ -70,7 +70,8 @@ def test_by_default_only_the_oracle_is_given_the_truth():
 @pytest.mark.parametrize("name", ["als", "itemknn", "cascade", "mobius", "sona"])
 def test_learns_to_serve_regular_listeners_what_suits_them(bench, name):
     """Whether it beats the baselines takes a full-size world, and is in `test_full_size`."""
-    made = bench(name, budget=0.15)
+    # These two have larger batches, and so need more examples for as many steps.
+    made = bench(name, budget=0.4 if name in ("cascade", "mobius") else 0.15)
     agent, regulars = (
         made.build(),
         np.flatnonzero(np.bincount(made.training().events["listener"])[:150] >= 100),
