@@ -9,7 +9,8 @@ from torch import nn
 
 from simrec import DAY, enjoyed
 from simrec.plugins.contract import CHECKS
-from simrec_agents.shared import cell_index
+from simrec_agents.cascade import candidate_network
+from simrec_agents.shared import cell_index, layers
 from simrec_agents.shared.cell_index import CellIndex, best_among
 from simrec_agents.shared.clusters import nearest_centres
 from simrec_agents.shared.records import distinct
@@ -20,9 +21,9 @@ from simrec_agents.sona.config import IdConfig
 @pytest.fixture
 def large(monkeypatch):
     """Makes the test bench's few hundred tracks count as a large catalogue."""
-    for module in ("shared.cell_index", "shared.layers", "cascade.candidate_network"):
-        monkeypatch.setattr(f"simrec_agents.{module}.EXACT_UP_TO", 50)
-    monkeypatch.setattr("simrec_agents.cascade.candidate_network.PRACTICE_TAIL", 20)
+    for module in (cell_index, layers, candidate_network):
+        monkeypatch.setattr(module, "EXACT_UP_TO", 50)
+    monkeypatch.setattr(candidate_network, "PRACTICE_TAIL", 20)
     monkeypatch.setattr(cell_index, "HEAD", 40)
     return monkeypatch
 
