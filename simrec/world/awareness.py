@@ -17,31 +17,28 @@ from simrec.world.taste import nearest_interest
 def known_artist(params: Record, listener: Record, world: State, key: Key) -> int:
     """Return one of the artists whom the listener knows for the interest that sets their mood."""
     place = below(key, Purpose.OWNER, KNOWN_ARTISTS)
-    learnt = listener.learnt_artists[listener.mood, place]
-    if learnt >= 0:
-        return learnt
     # Those known from the start follow from a hash, so they need be neither drawn nor stored.
     own = mix(mix(params.seed, listener.key), listener.mood * KNOWN_ARTISTS + place)
     scene = listener.scenes[listener.mood]
     first = world.shared.scene_starts[scene]
     count = world.shared.scene_starts[scene + 1] - first
-    return world.shared.scene_artists[first + below(own, Purpose.KNOWN_ARTIST, count)]
+    from_the_start = world.shared.scene_artists[first + below(own, Purpose.KNOWN_ARTIST, count)]
+    learnt = listener.learnt_artists[listener.mood, place]
+    return learnt if learnt >= 0 else from_the_start
 
 
 @inlined
 def track_by(artist: int, world: State, key: Key) -> int:
     """Return one of an artist's tracks, in proportion to its visibility."""
     cumulative = world.shared.cumulative_visibility
-    low = world.shared.artists[artist].first
-    high = world.shared.artists[artist].last
-    point = cumulative[low] + uniform(key, Purpose.ITEM) * (cumulative[high] - cumulative[low])
-    while high - low > 1:
-        middle = (low + high) // 2
-        if cumulative[middle] <= point:
-            low = middle
-        else:
-            high = middle
-    return world.shared.discography[low]
+    first = world.shared.discography_starts[artist]
+    last = world.shared.discography_starts[artist + 1]
+    point = cumulative[first] + uniform(key, Purpose.ITEM) * (cumulative[last] - cumulative[first])
+    # Counting is quicker than a binary search here, since an artist has few tracks.
+    place = first
+    for later in cumulative[first + 1 : last]:
+        place += later <= point
+    return world.shared.discography[place]
 
 
 @inlined

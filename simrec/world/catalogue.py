@@ -130,11 +130,10 @@ class Music:
         order = np.lexsort((-self.released["fame"][near_top], -plays[near_top]))
         return near_top[order[:CHART]].astype(np.int32)
 
-    def discography(self) -> Array:
-        """Return track ids by artist, oldest first, and note each artist's and track's places in them."""
+    def discography(self) -> tuple[Array, Array]:
+        """Return track ids by artist, oldest first, and where each artist's start. Each track notes its place."""
         counts = np.bincount(self.released["artist"], minlength=len(self.artists))
-        self.artists["last"] = np.cumsum(counts)
-        self.artists["first"] = self.artists["last"] - counts
+        starts = np.cumulative_sum(counts, include_initial=True)
         later = np.arange(len(self.oldest_first), self.track_count)
         by_age = np.concatenate([self.oldest_first, later])
         # Sorting the artist and the place as one number is several times faster than a stable argsort.
@@ -142,7 +141,7 @@ class Music:
         keys = np.sort(artists << 32 | np.arange(len(by_age)))
         discography = by_age[keys & 0xFFFFFFFF]
         self.tracks["place_in_discography"][discography] = np.arange(len(discography))
-        return discography.astype(np.int32)
+        return discography.astype(np.int32), starts.astype(np.int32)
 
     def visibility(self) -> Array:
         """Return how readily a search turns up each released track."""

@@ -40,12 +40,13 @@ def from_followed_artist(listener: Record, world: State, key: Key) -> int:
     """Return a followed artist's unheard new release, or else any of their tracks."""
     discography = world.shared.discography
     followed = listener.follows[below(key, Purpose.OWNER, FOLLOWS)]
-    artist = world.shared.artists[followed]
-    latest = discography[artist.last - 1]
+    first = world.shared.discography_starts[followed]
+    count = world.shared.discography_starts[followed + 1] - first
+    latest = discography[first + count - 1]
     is_new = world.tracks[latest].freshness > NEW_RELEASE
     if is_new and recall(listener, world.memory, latest) < 0:
         return latest
-    return discography[artist.first + below(key, Purpose.ITEM, artist.last - artist.first)]
+    return discography[first + below(key, Purpose.ITEM, count)]
 
 
 @inlined

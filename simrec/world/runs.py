@@ -24,7 +24,7 @@ def next_in_run(listener: Record, world: State) -> int:
     elif listener.run == ALBUM:
         last = world.tracks[listener.run_at]
         place = last.place_in_discography + 1
-        if place < world.shared.artists[last.artist].last:
+        if place < world.shared.discography_starts[last.artist + 1]:
             listener.run_at = world.shared.discography[place]
             return listener.run_at
     return -1

@@ -15,11 +15,12 @@ def fill_shelves(group: Array, groups: int, weight: Array, rng: np.random.Genera
     order = np.argsort(group.astype(np.min_scalar_type(groups)), kind="stable")
     group = group[order]
     weight = weight[order]
-    share = weight / np.bincount(group, weight)[group]
-    space = SHELF_SPACE * np.bincount(group, minlength=groups)
+    sizes = np.bincount(group, minlength=groups)
+    share = weight / np.repeat(np.bincount(group, weight, groups), sizes)
+    space = np.repeat(SHELF_SPACE * sizes, sizes)
     # Rounding at random gives a track with less than one place its fair chance.
     rounding = rng.random(len(order))[order]
-    places = (space[group] * share + rounding).astype(int)
-    ends = np.cumsum(np.bincount(group, places, groups))
-    starts = np.concatenate([[0], ends]).astype(np.int64)
-    return np.repeat(order, places).astype(np.int32), starts
+    places = (space * share + rounding).astype(int)
+    places_before = np.cumulative_sum(places, include_initial=True)
+    starts = places_before[np.cumulative_sum(sizes, include_initial=True)]
+    return np.repeat(order.astype(np.int32), places), starts

@@ -78,8 +78,6 @@ ARTIST = np.dtype(
         ("retired", "?"),
         ("genre", "i4"),
         ("scene", "i4"),
-        ("first", "i4"),  # their tracks are discography[first:last], oldest first
-        ("last", "i4"),
         ("bid", "f4"),  # for a recommended play
         ("budget", "f4"),  # for a week
         ("budget_left", "f8"),
@@ -175,8 +173,8 @@ class Shared(NamedTuple):
     shelves: Array  # tracks by genre, each repeated in proportion to its visibility
     shelf_starts: Array  # [genres + 1]
     chart: Array
-    artists: Array
-    discography: Array
+    discography: Array  # tracks by artist, oldest first
+    discography_starts: Array  # [artists + 1]
     cumulative_visibility: Array  # of the tracks before each place in `discography`, [tracks + 1]
     scene_artists: Array  # by scene, each repeated in proportion to their fame at the start
     scene_starts: Array  # [scenes + 1]

@@ -105,7 +105,7 @@ class World(BaseWorld):
     def shared(self) -> Shared:
         """What listeners share today. It is made before the day's first play."""
         visibility = self.music.visibility()
-        discography = self.music.discography()
+        discography, discography_starts = self.music.discography()
         rng = generator(self.seed, Stream.SHELVES, self.day)
         shelves, shelf_starts = fill_shelves(self.catalogue.genre, self.config.genres, visibility, rng)
         return Shared(
@@ -113,8 +113,8 @@ class World(BaseWorld):
             shelves=shelves,
             shelf_starts=shelf_starts,
             chart=self.music.chart(),
-            artists=self.music.artists,
             discography=discography,
+            discography_starts=discography_starts,
             cumulative_visibility=np.cumulative_sum(visibility[discography], include_initial=True),
             scene_artists=self.music.scene_artists,
             scene_starts=self.music.scene_starts,
