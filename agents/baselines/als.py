@@ -13,6 +13,7 @@ from simrec import AgentError, Array, Count, Estimate, Setup, Training, Workload
 
 from ..shared.budget import Budget
 from .matrix import MatrixAgent, MatrixConfig, tracks_with_weight
+from .own_plays import RepeatTerms, Weight
 
 STARTING_NOISE = 0.01  # standard deviation of a new track's vector
 
@@ -24,7 +25,20 @@ SOLVING_SECONDS = 5e-9
 SCORING_SECONDS = 3e-11
 
 
+class ALSRepeatTerms(RepeatTerms):
+    """The repeat terms, with the weights that `tools/tune_baselines.py` found."""
+
+    plays: Weight = -0.3
+    """Weight of all of the listener's plays of the track."""
+    enjoyed: Weight = -0.15
+    """Weight of the enjoyed plays."""
+    recency: Weight = -0.3
+    """Weight of having played the track lately."""
+
+
 class ALSConfig(MatrixConfig):
+    repeats: ALSRepeatTerms = ALSRepeatTerms()
+    """Terms for the listener's own past with a track."""
     factors: Count = Field(128, ge=1, le=1024)
     """Length of a listener's or a track's vector."""
     regularization: float = Field(30.0, gt=0)

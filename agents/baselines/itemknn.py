@@ -8,6 +8,7 @@ from scipy import sparse
 from simrec import Array, Count, Estimate, Setup, Training, Workload
 
 from .matrix import MatrixAgent, MatrixConfig, tracks_with_weight
+from .own_plays import RepeatTerms, Weight
 
 LEAST_LENGTH = 1e-9  # keeps an empty row or column from dividing by 0
 
@@ -20,7 +21,20 @@ SECONDS_PER_NEIGHBOUR = 2.5e-9  # of a play in a request's history
 MOST_HEARD = 1000  # a listener's plays beyond this are mostly of the same tracks
 
 
+class ItemKNNRepeatTerms(RepeatTerms):
+    """The repeat terms, with the weights that `tools/tune_baselines.py` found."""
+
+    plays: Weight = -0.15
+    """Weight of all of the listener's plays of the track."""
+    enjoyed: Weight = -0.3
+    """Weight of the enjoyed plays."""
+    recency: Weight = -0.45
+    """Weight of having played the track lately."""
+
+
 class ItemKNNConfig(MatrixConfig):
+    repeats: ItemKNNRepeatTerms = ItemKNNRepeatTerms()
+    """Terms for the listener's own past with a track."""
     neighbours: Count = Field(400, ge=1, le=10_000)
     """Neighbours kept for each track, itself included."""
     shrinkage: float = Field(3.0, ge=0)

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from simrec import DAY, Array, Requests, Settings, enjoyed
 
+Weight = Annotated[float, Field(ge=-100, le=100)]
 Decay = Annotated[float, Field(gt=0, le=1)]
 """What a play counts for after one day, where a new one counts 1."""
 
@@ -31,15 +32,15 @@ class RepeatTerms(Settings):
     Their sum is added to the model's score, in units of the highest score that it gives the listener.
     """
 
-    plays: float = Field(0.0, ge=-100, le=100)
+    plays: Weight = 0.0
     """Weight of all of the listener's plays of the track."""
-    enjoyed: float = Field(0.0, ge=-100, le=100)
+    enjoyed: Weight = 0.0
     """Weight of the enjoyed plays."""
-    skips: float = Field(0.0, ge=-100, le=100)
+    skips: Weight = 0.0
     """Weight of the plays that were skipped or disliked."""
     decay: Decay = 0.9
     """For those three, a play counts this to the power of its age in days."""
-    recency: float = Field(0.0, ge=-100, le=100)
+    recency: Weight = 0.0
     """Weight of having played the track lately. Below 0, it rests a track after a play."""
     recency_decay: Decay = 0.5
     """For `recency`, a play counts this to the power of its age in days."""

@@ -8,7 +8,7 @@ from scipy.special import ndtr
 from simrec.events import DAY, Array, Events
 from simrec.service.loop import Day
 
-GENRES = 24  # columns of the map; any smaller genres share the last
+GENRES = 24  # columns of the map; if there are more genres, neighbours share one
 FAMES = 8  # rows, equally full; releases since the fork have one more of their own
 DIARY_DAYS = 28
 
@@ -49,7 +49,7 @@ class CloseUps:
         tracks = day.events["track"][~day.events["organic"]]
         rows = (ndtr(fame[tracks]) * FAMES).astype(int).clip(max=FAMES - 1)
         rows[catalogue.released[tracks] >= 0] = FAMES
-        columns = catalogue.genre[tracks].clip(max=GENRES - 1)
+        columns = catalogue.genre[tracks] * GENRES // max(day.world.capacity.genres, GENRES)
         plays = np.bincount(columns * (FAMES + 1) + rows)
         for cell in np.flatnonzero(plays):
             column, row = divmod(int(cell), FAMES + 1)

@@ -131,7 +131,7 @@ class Music:
         return near_top[order[:CHART]].astype(np.int32)
 
     def discography(self) -> tuple[Array, Array]:
-        """Return track ids by artist, oldest first, and where each artist's start. Each track notes its place."""
+        """Return track ids by artist, oldest first, and where each artist starts."""
         counts = np.bincount(self.released["artist"], minlength=len(self.artists))
         starts = np.cumulative_sum(counts, include_initial=True)
         later = np.arange(len(self.oldest_first), self.track_count)
