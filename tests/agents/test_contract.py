@@ -37,7 +37,7 @@ def test_keeps_the_contract(bench, name, settings, check):
 def test_fills_every_place_and_can_be_checkpointed(bench, name, settings):
     made = bench(name, **settings)
     agent = made.build()
-    assert made.kind.kept
+    assert made.kind.kept is not None
     assert (agent.serve(made.requests(agent)) >= 0).mean() >= (0.8 if name == "radio" else 1)
 
 

@@ -45,8 +45,8 @@ def trained(tag, teacher=False):
     return pd.DataFrame({name: events[name] for name in simrec.EVENT.names}).query("time >= 0")
 
 
-def plays(events):
-    early = events[events["time"] < 1.75 * DAY - 15 * MINUTE]
+def plays(events, days=1.75):
+    early = events[events["time"] < days * DAY - 15 * MINUTE]
     return set(zip(early["listener"], early["time"], early["track"], strict=True))
 
 
@@ -55,7 +55,9 @@ def test_an_arm_learns_from_the_log_that_it_names_with_the_usual_delay(run, tiny
     arms |= {"taught": spy("taught", teacher_learns_from="lender"), "lender": {"agent": "popular"}}
     study = run(tiny(arms=arms, seeds=1))
     assert plays(trained("own")) == plays(trained("taught")) == plays(study.events("own"))
-    assert plays(trained("fed")) == plays(trained("taught", teacher=True)) == plays(study.events("lender"))
+    assert plays(trained("fed")) == plays(study.events("lender"))
+    # A teacher is refreshed once a day, so it has seen only the first.
+    assert plays(trained("taught", teacher=True)) == plays(study.events("lender"), days=1)
     assert plays(study.events("own")) != plays(study.events("lender"))
     assert [it.time for it in Spy.given["fed"]] == [it.time for it in Spy.given["own"]]
     assert Spy.given["frozen"] == []

@@ -49,7 +49,7 @@ def test_a_request_sees_only_its_listeners_past_and_published_weights(tiny):
 
 
 def test_the_papers_cadence_gives_the_papers_delay(tiny):
-    jobs = watched(tiny("popular", days=7, service={"train_every": "10m"}))[0]
+    jobs = watched(tiny("popular", days=21, service={"train_every": "10m"}))[0]
     delays = np.concatenate([published - training.new_events["time"] for published, training in jobs])
     assert np.quantile(delays, [0.5, 0.99]) / MINUTE == pytest.approx([45, 60], abs=2.5)
 

@@ -170,7 +170,13 @@ RISES = [
     ("run_length", 1, 10, next_on_the_album, {"album_share": 0.3}),
     ("replay_chance", 0, 0.2, lambda e, f, w: picked_before(e, 1), {}),
     ("replay_persistence", 0, 0.9, lambda e, f, w: picked_before(e, 1), {"replay_chance": 0.1}),
-    ("relisten_share", 0, 0.3, lambda e, f, w: sum(picked_before(e, back) for back in range(2, 10)), {}),
+    (
+        "relisten_share",
+        0,
+        0.3,
+        lambda e, f, w: sum(picked_before(e, back) for back in range(2, 10)),
+        {"genres": 2},
+    ),
     ("length_skip", 0, 2, lambda e, f, w: np.corrcoef(skipped(e), e["duration"])[0, 1], {}),
     ("rating_novelty", 0, 3, lambda e, f, w: f["unheard"][e["like"] | e["dislike"]].mean(), {}),
     ("rating_recommended", 0, 3, lambda e, f, w: 1 - e["organic"][e["like"] | e["dislike"]].mean(), {}),
@@ -272,7 +278,7 @@ def test_memory_fades_so_that_a_worn_out_track_recovers():
 
 def test_observed_skip_rate_is_the_models_probability(listen):
     plain = {"skip_spread": 0, "skip_momentum": 0, "organic_hunting": 0, "skip_bias": 0.7, "skip_slope": 1.2}
-    events, felt, _ = listen(**plain)
+    events, felt, _ = listen(**plain, position_skip=0, length_skip=0)
     expected = felt["attentive"] * expit(0.7 - 1.2 * felt["utility"])
     assert (events["played"] < 1).mean() == pytest.approx(expected.mean(), abs=0.01)
 
@@ -330,6 +336,7 @@ def test_longer_tracks_add_listening_time_only_as_far_as_sessions_end_by_plays(l
 @pytest.mark.parametrize(("learning", "finds_them"), [(0, False), (1, True)])
 def test_a_recommended_artist_can_be_searched_for_afterwards_by_that_listener_alone(learning, finds_them):
     only_search = dict.fromkeys(("library_share", "chart_share", "follow_share", "friend_share"), 0)
+    only_search["relisten_share"] = 0
     listening = {
         "stop_bias": -100,
         "skip_bias": -100,

@@ -269,7 +269,7 @@ def test_a_method_can_call_a_compiled_helper_and_print(capsys):
 
 
 def test_the_example_runs_as_a_sweep(run):
-    small = {"world.listeners": 150, "world.tracks": 1000, "days": 2, "warmup_days": 2}
+    small = {"world.listeners": 150, "world.tracks": 6000, "days": 3, "warmup_days": 3}
     study = run(EXAMPLE.with_suffix(".yaml"), plugins=[EXAMPLE], overrides=small, seeds=2)
     means = study.summary.set_index(["metric", "world.mechanisms.distrust.strength", "arm"])[
         "mean"
