@@ -11,7 +11,6 @@ arms:
   cascade: {agent: cascade}
   frozen: {agent: cascade, frozen: true}
   penalised: {agent: cascade, remedies: {exposure_penalty: 0.5}}
-# Homogenisation builds up under any policy, so the contrasts over time are for the daily metrics.
 contrasts:
   retraining: {of: cascade, minus: frozen}
   exposure penalty: {of: penalised, minus: cascade}
