@@ -8,7 +8,6 @@ from simrec.metrics.tally import ratio
 from simrec.service.loop import Loop, Seat
 from simrec.streams import Stream, generator
 from simrec.world.base import BaseWorld
-from simrec.world.chosen_utility import utility_of
 
 LISTENERS = 128
 TRACKS = 20  # of each kind, for each listener
@@ -57,7 +56,7 @@ class Probes:
         bits.state = state
         if scores is None:
             return {}
-        truth = utility_of(loop.world, self.listeners, tracks)
+        truth = loop.world.utility_of(self.listeners, tracks)
         errors = {}
         for number, metric in enumerate(self.tracks):
             columns = slice(number * TRACKS, (number + 1) * TRACKS)

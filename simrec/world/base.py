@@ -89,6 +89,10 @@ class BaseWorld(ABC):
     def utility(self, who: Array) -> Array:
         """Return each released track's present utility to each of `who`: [len(who), tracks]."""
 
+    def utility_of(self, who: Array, tracks: Array) -> Array:
+        """Return the present utility of each row of `tracks` [len(who), n] to its listener."""
+        return np.take_along_axis(self.utility(who), tracks, axis=1)
+
     @abstractmethod
     def hindsight(self, events: Events, candidates: Array) -> Array:
         """Return what `candidates` [batch, queries, n] were worth at the last events of each row."""

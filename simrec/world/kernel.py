@@ -264,14 +264,15 @@ def pass_midnight(world: State, time: float) -> None:
 
 
 @entry
-def utilities(world: State, who: Array, out: Array) -> None:
-    """Fill `out[row, track]` with each track's present utility to listener `who[row]`."""
+def utilities(world: State, who: Array, tracks: Array, out: Array) -> None:
+    """Fill `out` with the present utility of each row of `tracks` to listener `who[row]`."""
     params = world.parameters[0]
     for row in range(len(who)):
         listener = world.listeners[who[row]]
-        for track in range(out.shape[1]):
+        for place in range(tracks.shape[1]):
+            track = tracks[row, place]
             slot = recall(listener, world.memory, track)
-            out[row, track] = utility_now(params, listener, world, track, slot)
+            out[row, place] = utility_now(params, listener, world, track, slot)
 
 
 @inlined

@@ -217,8 +217,12 @@ class World(BaseWorld):
         return kernel.hand_over(self.state, who, ids, chances, agents, versions, self.music.track_count)
 
     def utility(self, who: Array) -> Array:
-        out = np.empty((len(who), self.music.track_count), np.float32)
-        kernel.utilities(self.state, who.astype(np.int64), out)
+        released = np.arange(self.music.track_count)
+        return self.utility_of(who, np.broadcast_to(released, (len(who), len(released))))
+
+    def utility_of(self, who: Array, tracks: Array) -> Array:
+        out = np.empty(tracks.shape, np.float32)
+        kernel.utilities(self.state, who.astype(np.int64), np.asarray(tracks, np.int64), out)
         self.mechanisms.raise_any_failure()
         return out
 

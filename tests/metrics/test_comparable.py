@@ -17,7 +17,6 @@ from simrec.plugins.metric_names import METRICS
 from simrec.report.page import write_report
 from simrec.service.loop import Day
 from simrec.world.base import Tastes
-from simrec.world.chosen_utility import utility_of
 
 LISTENERS = 1000
 EVERYBODY = np.ones(LISTENERS, bool)
@@ -159,7 +158,7 @@ def test_the_utility_of_chosen_tracks_is_that_of_the_whole_catalogue(listen):
     _, _, world = listen(days=3, churn_per_day=0.1)
     who = np.arange(150)
     tracks = np.random.default_rng(0).integers(len(world.catalogue), size=(150, 100))
-    found = utility_of(world, who, tracks)
+    found = world.utility_of(who, tracks)
     assert world.gone.any()
     assert np.isfinite(found).all()
     assert found == pytest.approx(np.take_along_axis(world.utility(who), tracks, axis=1), abs=1e-5)
